@@ -1,0 +1,7 @@
+//! tunewright finds the compiler flags and kernel parameters that make a program fastest, and
+//! proves the gain. `docs/architecture.md` shows how the modules fit together.
+
+pub mod cli;
+pub mod proof;
+pub mod store;
+pub mod value;

@@ -1,0 +1,174 @@
+//! Where one workload stands: its finalists, and what has been confirmed of them.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::confirmation::Confirmation;
+use super::drift;
+use crate::store::{Configuration, Phase, Record, Status};
+use crate::value::Name;
+
+/// How many configurations the search nominates.
+pub const FINALISTS: usize = 3;
+
+/// A configuration that took more than this times the baseline's time is not worth confirming.
+const HOPELESS: f64 = 1.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Confirmed,
+    NoGain,
+    Unconfirmed,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The answer for one workload.
+#[derive(Clone, Copy, Debug)]
+pub struct Best<'a> {
+    pub record: &'a Record,
+    pub baseline_s: f64,
+    pub best_s: f64,
+    pub speedup: f64,
+    /// The 95% interval; `None` when unconfirmed.
+    pub interval: Option<(f64, f64)>,
+    pub verdict: Verdict,
+}
+
+#[derive(Debug)]
+pub struct Standing<'a> {
+    /// The baseline's fastest search record.
+    pub baseline: &'a Record,
+    /// The most promising search records, best first.
+    pub finalists: Vec<&'a Record>,
+    /// Present when it is complete and no later search result has outdated it.
+    pub confirmation: Option<Confirmation<'a>>,
+}
+
+/// Of one workload's records under one fingerprint, the newest generation, in time order.
+pub fn current<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<&'a Record> {
+    let mut records: Vec<&Record> = records.into_iter().collect();
+    let newest = records.iter().map(|record| record.generation).max();
+    records.retain(|record| Some(record.generation) == newest);
+    records.sort_by_key(|record| record.at);
+    records
+}
+
+impl<'a> Standing<'a> {
+    /// Takes what [`current`] returns. `None` when the baseline has no time.
+    pub fn of(records: &[&'a Record]) -> Option<Self> {
+        // The spec may have named another baseline earlier.
+        let reference = records
+            .iter()
+            .rfind(|record| record.baseline)?
+            .configuration();
+        let searched: Vec<&Record> = records
+            .iter()
+            .copied()
+            .filter(|record| record.phase == Phase::Search)
+            .collect();
+        let is_baseline = |record: &Record| record.baseline && record.configuration() == reference;
+        let (baseline, baseline_s) = searched
+            .iter()
+            .filter(|record| is_baseline(record))
+            .filter_map(|record| Some((*record, record.typical_s()?)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))?;
+
+        let mut runs: IndexMap<Name, Vec<&Record>> = IndexMap::new();
+        for record in &searched {
+            runs.entry(record.run).or_default().push(record);
+        }
+        let mut ranked = Vec::new();
+        for run in runs.values().filter(|_| !baseline.too_short()) {
+            let levels =
+                drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_s; run.len()]);
+            let scored = run.iter().zip(levels).filter_map(|(record, level)| {
+                let eligible = record.same_as.is_none() && !record.too_short();
+                Some((record.typical_s().filter(|_| eligible)? / level, *record))
+            });
+            ranked.extend(scored.filter(|(score, _)| *score < HOPELESS));
+        }
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let mut passed_over = failed_last_time(records);
+        passed_over.insert(reference.clone());
+        let finalists: Vec<&Record> = ranked
+            .into_iter()
+            .map(|(_, record)| record)
+            .filter(|record| passed_over.insert(record.configuration()))
+            .take(FINALISTS)
+            .collect();
+
+        let confirmation = Confirmation::latest(records, &reference).filter(|confirmation| {
+            let nothing_since = searched
+                .last()
+                .is_none_or(|last| last.at < confirmation.baseline.at);
+            finalists
+                .iter()
+                .all(|finalist| confirmation.covers(finalist))
+                || (nothing_since && !confirmation.lost_a_finalist())
+        });
+        Some(Standing {
+            baseline,
+            finalists,
+            confirmation,
+        })
+    }
+
+    pub fn best(&self) -> Best<'a> {
+        let against = |baseline: &Record, record: &'a Record, interval, verdict| {
+            let [baseline_s, best_s] = [baseline, record].map(|r| r.typical_s().unwrap_or(0.0));
+            let speedup = if baseline_s == best_s {
+                1.0
+            } else {
+                baseline_s / best_s
+            };
+            Best {
+                record,
+                baseline_s,
+                best_s,
+                speedup,
+                interval,
+                verdict,
+            }
+        };
+        let Some(confirmation) = &self.confirmation else {
+            let faster = |record: &&&Record| record.typical_s() < self.baseline.typical_s();
+            let leader = self.finalists.iter().find(faster).unwrap_or(&self.baseline);
+            return against(self.baseline, leader, None, Verdict::Unconfirmed);
+        };
+        let baseline = confirmation.baseline;
+        match confirmation.winner() {
+            None => against(baseline, baseline, Some((1.0, 1.0)), Verdict::NoGain),
+            Some(winner) => Best {
+                record: winner.record,
+                baseline_s: winner.gain.baseline_s,
+                best_s: winner.gain.time_s,
+                speedup: winner.gain.speedup,
+                interval: Some((winner.gain.low, winner.gain.high)),
+                verdict: Verdict::Confirmed,
+            },
+        }
+    }
+}
+
+/// The configurations whose newest record, in any phase, is a failure.
+fn failed_last_time(records: &[&Record]) -> HashSet<Configuration> {
+    let mut failed = HashSet::new();
+    for record in records {
+        if record.status != Status::Ok {
+            failed.insert(record.configuration());
+        } else if !failed.is_empty() {
+            failed.remove(&record.configuration());
+        }
+    }
+    failed
+}

@@ -1,0 +1,62 @@
+//! The keys of a record that the spec names: `param.*`, `input.*` and `metric.*`.
+
+use std::fmt;
+
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::value::{Name, Named};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dimensions {
+    pub params: Named,
+    pub inputs: Named,
+    pub metrics: Named<f64>,
+}
+
+impl Serialize for Dimensions {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for (prefix, values) in [("param", &self.params), ("input", &self.inputs)] {
+            for (name, value) in values {
+                map.serialize_entry(&format_args!("{prefix}.{name}"), value)?;
+            }
+        }
+        for (name, value) in &self.metrics {
+            map.serialize_entry(&format_args!("metric.{name}"), value)?;
+        }
+        map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Dimensions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Dimensions::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Dimensions {
+    type Value = Dimensions;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        fn push<T>(values: &mut Named<T>, name: &str, value: Option<T>) {
+            // Exact growth: spare capacity adds up over a million records.
+            values.reserve_exact(1);
+            values.extend(value.map(|value| (Name::from(name), value)));
+        }
+        while let Some(key) = map.next_key::<String>()? {
+            match key.split_once('.') {
+                Some(("param", name)) => push(&mut self.params, name, map.next_value()?),
+                Some(("input", name)) => push(&mut self.inputs, name, map.next_value()?),
+                Some(("metric", name)) => push(&mut self.metrics, name, map.next_value()?),
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(self)
+    }
+}

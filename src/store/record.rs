@@ -1,0 +1,209 @@
+//! One measurement, as a flat JSON object. `docs/records.md` describes every key.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::Dimensions;
+use crate::value::{Name, Named, label};
+
+/// The newest record format that this release reads, and the one that it writes.
+pub const FORMAT: u32 = 1;
+
+/// A time of fewer timer steps than this says more about the timer than about the program.
+const TRUSTED_STEPS: f64 = 5.0;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    pub id: String,
+    pub run: Name,
+    #[serde(serialize_with = "with_fixed_digits")]
+    pub at: Timestamp,
+
+    pub experiment: Name,
+    #[serde(deserialize_with = "null_as_default")]
+    pub program: Name,
+    #[serde(deserialize_with = "null_as_default")]
+    pub command: Name,
+    #[serde(deserialize_with = "null_as_default")]
+    pub dataset: Name,
+
+    #[serde(deserialize_with = "null_as_default")]
+    pub compiler: Name,
+    #[serde(deserialize_with = "null_as_default")]
+    pub cpu: Name,
+    #[serde(deserialize_with = "null_as_default")]
+    pub platform: Name,
+    pub device: Option<Name>,
+    pub fingerprint: Name,
+    /// `--fresh` starts a new generation. Under one fingerprint, only the newest counts.
+    #[serde(default)]
+    pub generation: u32,
+
+    #[serde(deserialize_with = "null_as_default")]
+    pub flags: Name,
+    #[serde(flatten)]
+    pub dimensions: Dimensions,
+    pub baseline: bool,
+
+    pub phase: Phase,
+    pub status: Status,
+    pub message: Option<Name>,
+    /// Every sample. Within a confirmation, the samples at one index come from one round.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub times_s: Vec<f64>,
+    /// The minimum of `times_s`; `None` unless the status is `ok`.
+    pub time_s: Option<f64>,
+    #[serde(default)]
+    pub statistic: Statistic,
+    /// The step of the timer that gave the samples.
+    pub resolution_s: Option<f64>,
+    /// What the output was compared with; `none` when nothing was checked.
+    pub check: Option<Name>,
+
+    pub build_s: Option<f64>,
+    pub binary_bytes: Option<u64>,
+    pub binary_hash: Option<Name>,
+    /// The `id` of an earlier record with the same binary, whose outcome this one repeats.
+    pub same_as: Option<Name>,
+
+    /// Shared by the records of one confirmation.
+    pub confirmation: Option<Name>,
+    /// How many records that confirmation has, so that a torn one is recognised.
+    pub confirmation_size: Option<usize>,
+
+    pub governor: Option<Name>,
+    /// The one-minute load average.
+    pub load: Option<f64>,
+    /// A shell line that builds and runs this configuration, in the spec's folder.
+    pub replay: Option<Name>,
+}
+
+impl Record {
+    pub fn configuration(&self) -> Configuration {
+        Configuration::new(self.flags, &self.dimensions.params)
+    }
+
+    /// The chosen statistic of the samples; `None` unless the status is `ok`.
+    pub fn typical_s(&self) -> Option<f64> {
+        let measured = self.statistic.of(&self.times_s).or(self.time_s);
+        measured.filter(|_| self.status == Status::Ok)
+    }
+
+    /// Whether the time is zero, or so near the timer's resolution that it gives no speedup.
+    pub fn too_short(&self) -> bool {
+        let floor = TRUSTED_STEPS * self.resolution_s.unwrap_or(0.0);
+        self.time_s.is_some_and(|time| time <= 0.0 || time < floor)
+    }
+
+    /// The flags and parameters in one line, for people.
+    pub fn describe(&self) -> String {
+        let text = format!("{} {}", self.flags, label(&self.dimensions.params));
+        match text.trim() {
+            "" => "(defaults)".to_owned(),
+            text => text.to_owned(),
+        }
+    }
+}
+
+/// What tells configurations apart, whatever the order of their parameters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Configuration {
+    flags: Name,
+    params: Named,
+}
+
+impl Configuration {
+    pub fn new(flags: Name, params: &Named) -> Self {
+        let mut params = params.clone();
+        params.sort_by_key(|(name, _)| *name);
+        Configuration { flags, params }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Search,
+    Confirm,
+    Prune,
+    Replay,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Ok,
+    BuildFailed,
+    Crashed,
+    Timeout,
+    WrongOutput,
+    Invalid,
+    CutOff,
+}
+
+/// How several samples become one time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Statistic {
+    #[default]
+    #[serde(alias = "min")]
+    #[value(alias = "min")]
+    Minimum,
+    Median,
+    Mean,
+}
+
+impl Statistic {
+    pub fn of(self, samples: &[f64]) -> Option<f64> {
+        let minimum = samples.iter().copied().reduce(f64::min)?;
+        Some(match self {
+            Statistic::Minimum => minimum,
+            Statistic::Mean => samples.iter().sum::<f64>() / samples.len() as f64,
+            Statistic::Median => {
+                let mut sorted = samples.to_vec();
+                sorted.sort_by(f64::total_cmp);
+                sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
+            }
+        })
+    }
+}
+
+macro_rules! display_as_serialized {
+    ($($kind:ty),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Phase, Status, Statistic);
+
+/// A random identifier for a record, a run or a confirmation.
+pub fn new_id() -> String {
+    // The standard library seeds its hashers from the system. The leading letter keeps
+    // table readers from taking an identifier for a number.
+    use std::hash::{BuildHasher, RandomState};
+    format!("r{:016x}", RandomState::new().hash_one(Timestamp::now()))
+}
+
+/// One width for all, so that times sort as text and table readers infer one format.
+fn with_fixed_digits<S: Serializer>(at: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{at:.6}"))
+}
+
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Default + Deserialize<'de>,
+{
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
