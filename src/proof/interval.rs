@@ -69,8 +69,8 @@ pub fn gain(
         let ratios: Vec<f64> = pairs.map(|(b, f)| (b / f).ln()).take(MAX_RANKED).collect();
         signed_rank(&ratios, tail_risk(finalists))?.map(f64::exp)
     };
-    // Either time may be off by half a step, in a way that repeats cannot average out.
-    let blur = (1.0 + resolution_s / 2.0 / baseline_s) * (1.0 + resolution_s / 2.0 / time_s);
+    // Either time may be off by a step, in a way that repeats cannot average out.
+    let blur = (1.0 + resolution_s / baseline_s) * (1.0 + resolution_s / time_s);
     Some(Gain {
         baseline_s,
         time_s,
