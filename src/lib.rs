@@ -2,6 +2,17 @@
 //! proves the gain. `docs/architecture.md` shows how the modules fit together.
 
 pub mod cli;
+pub mod collect;
+pub mod fingerprint;
+pub mod machine;
+pub mod process;
 pub mod proof;
+pub mod runner;
+pub mod search;
+mod source_files;
+pub mod space;
+pub mod spec;
+mod spelling;
 pub mod store;
+pub mod target;
 pub mod value;

@@ -1,0 +1,280 @@
+//! The collector stage: opens an experiment's target and its stored records, and runs it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use crate::fingerprint::{Files, Fingerprint, FingerprintError, Notes};
+use crate::machine::{self, Cores, FrequencyError, MACHINE};
+use crate::process::{Cancel, Supervisor};
+use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
+use crate::spec::Experiment;
+use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
+use crate::target::{self, Host, TargetError};
+use crate::value::Name;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub data: PathBuf,
+    /// Ignore the stored records.
+    pub fresh: bool,
+    pub pin: Option<Cores>,
+    pub max_frequency: bool,
+    pub device: Option<String>,
+    pub run: runner::Options,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CollectError {
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error(transparent)]
+    Fingerprint(#[from] FingerprintError),
+    #[error(transparent)]
+    Frequency(#[from] FrequencyError),
+}
+
+impl CollectError {
+    /// Whether the spec or the arguments are to blame.
+    pub fn is_usage(&self) -> bool {
+        use {RunError as Run, TargetError as Target};
+        matches!(
+            self,
+            CollectError::Run(
+                Run::Baseline(_)
+                    | Run::Uncountable
+                    | Run::Target(Target::Spec(_) | Target::NoSuchDevice(_))
+            )
+        )
+    }
+}
+
+type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+
+struct DataFolder<'a> {
+    appender: Mutex<Appender>,
+    observer: Observer<'a>,
+}
+
+impl Sink for DataFolder<'_> {
+    fn store(&self, records: &[Record]) -> Result<(), StoreError> {
+        self.appender.lock().append(records)
+    }
+
+    fn tell(&self, event: Event) {
+        (self.observer)(event);
+    }
+}
+
+/// Gives each workload's current records, old and new, in time order.
+pub fn collect(
+    experiment: &mut Experiment,
+    options: &Options,
+    observer: Observer,
+    cancel: &Cancel,
+) -> Result<Vec<Vec<Record>>, CollectError> {
+    let supervisor =
+        Supervisor::start().map_err(|error: io::Error| RunError::from(TargetError::from(error)))?;
+    let host = Host {
+        supervisor: &supervisor,
+        cancel,
+        pin: options.pin.as_ref(),
+    };
+    let opened = target::open(experiment, options.device.as_deref(), host, &|note| {
+        observer(Event::Note(note))
+    });
+    let (experiment, target) = match opened {
+        Err(_) if cancel.is_set() => return Ok(Vec::new()),
+        opened => opened.map_err(RunError::from)?,
+    };
+    let setting = target.setting();
+    if options.max_frequency {
+        match &setting.gpu {
+            Some(gpu) => machine::hold_gpu(&supervisor, gpu)?,
+            None => machine::hold_cpu(&supervisor)?,
+        }
+    }
+
+    let (folder, run) = (options.data.join(experiment.name.as_str()), store::new_id());
+    let stored = store::read_folder(&folder).map_err(RunError::from)?;
+    stored
+        .damage
+        .iter()
+        .for_each(|damage| observer(Event::Note(&damage.to_string())));
+    let runner = Runner {
+        experiment,
+        target: target.as_ref(),
+        processors: &Processors::shared_with_other_runs(setting),
+        options: &options.run,
+        sink: &DataFolder {
+            appender: Mutex::new(Appender::new(&folder, &run)),
+            observer,
+        },
+        cancel,
+    };
+    let fingerprints = fingerprints(&runner, options, &folder, &stored.records)?;
+
+    let stamp = Record {
+        format: FORMAT,
+        run: run.into(),
+        experiment: experiment.name,
+        program: experiment.program,
+        command: experiment.command,
+        compiler: setting.compiler,
+        cpu: MACHINE.cpu,
+        platform: MACHINE.platform,
+        device: setting.device,
+        statistic: experiment.measuring.statistic,
+        governor: machine::governor(),
+        ..Record::default()
+    };
+    let histories = histories(
+        experiment,
+        &stamp,
+        &fingerprints,
+        stored.records,
+        options.fresh,
+    );
+    match histories.iter().map(|history| history.records.len()).sum() {
+        0 => {}
+        count => observer(Event::Note(&format!(
+            "resuming from {count} stored records"
+        ))),
+    }
+    Ok(runner.run(histories)?)
+}
+
+/// Each workload's fingerprint. Where that matches no record, the baseline is first run once:
+/// the files that it writes are no sources, and may be all that has changed.
+fn fingerprints(
+    runner: &Runner,
+    options: &Options,
+    folder: &Path,
+    stored: &[Record],
+) -> Result<Vec<Name>, CollectError> {
+    let experiment = runner.experiment;
+    let notes = Notes::new(folder, experiment);
+    let compute = |files: &Files| {
+        Fingerprint::all(
+            experiment,
+            files,
+            runner.target.setting(),
+            options.pin.as_ref(),
+        )
+    };
+    let known: HashSet<(Name, Name)> = stored
+        .iter()
+        .map(|record| (record.fingerprint, record.dataset))
+        .collect();
+    let unknown = |fingerprints: &[Fingerprint]| -> Vec<usize> {
+        (0..fingerprints.len())
+            .filter(|at| {
+                !known.contains(&(fingerprints[*at].id(), experiment.workloads[*at].dataset))
+            })
+            .collect()
+    };
+
+    let mut outputs = notes.outputs();
+    let files = Files::find(experiment)?.without(&outputs);
+    let mut fingerprints = compute(&files)?;
+    if !unknown(&fingerprints).is_empty() {
+        let before = files.stamps();
+        let rehearsed = runner.rehearse(&unknown(&fingerprints));
+        let files = Files::find(experiment)?.without(&outputs);
+        let (mut changed, mut created) = (BTreeSet::new(), false);
+        for (path, _) in files
+            .stamps()
+            .into_iter()
+            .filter(|(path, stamp)| before.get(path) != Some(stamp))
+        {
+            // Only a new file is remembered as an output. One that changed may have been edited.
+            created |= !before.contains_key(&path) && outputs.insert(path.clone());
+            changed.insert(path);
+        }
+        if created {
+            notes.keep_outputs(&outputs)?;
+        }
+        rehearsed?;
+        if !changed.is_empty() {
+            fingerprints = compute(&files.without(&changed))?;
+        }
+    }
+
+    let mut reasons = BTreeSet::new();
+    for at in unknown(&fingerprints) {
+        let earlier = stored
+            .iter()
+            .filter(|record| record.dataset == experiment.workloads[at].dataset)
+            .max_by_key(|record| record.at);
+        if let Some(earlier) = earlier {
+            let changes = notes
+                .fingerprint(&earlier.fingerprint)
+                .map(|earlier| fingerprints[at].changes_since(&earlier));
+            reasons.extend(
+                changes.unwrap_or_else(|| {
+                    vec!["the stored records have another fingerprint".to_owned()]
+                }),
+            );
+        }
+        notes.keep_fingerprint(&fingerprints[at])?;
+    }
+    if !reasons.is_empty() {
+        let more = if reasons.len() > 5 {
+            format!(", and {} more", reasons.len() - 5)
+        } else {
+            String::new()
+        };
+        let shown: Vec<String> = reasons.into_iter().take(5).collect();
+        runner.sink.tell(Event::Note(&format!(
+            "starting afresh: {}{more}",
+            shown.join(", ")
+        )));
+    }
+    Ok(fingerprints.iter().map(Fingerprint::id).collect())
+}
+
+fn histories(
+    experiment: &Experiment,
+    stamp: &Record,
+    fingerprints: &[Name],
+    stored: Vec<Record>,
+    fresh: bool,
+) -> Vec<History> {
+    let mut groups: HashMap<(Name, Name), Vec<Record>> = HashMap::new();
+    for record in stored {
+        groups
+            .entry((record.fingerprint, record.dataset))
+            .or_default()
+            .push(record);
+    }
+    let history = |(workload, fingerprint): (&crate::spec::Workload, &Name)| {
+        let mut records = groups
+            .remove(&(*fingerprint, workload.dataset))
+            .unwrap_or_default();
+        let newest = records.iter().map(|record| record.generation).max();
+        let generation = newest.map_or(0, |newest| newest.saturating_add(fresh.into()));
+        records.retain(|record| record.generation == generation);
+        let dimensions = Dimensions {
+            inputs: workload.inputs.clone(),
+            ..Dimensions::default()
+        };
+        History {
+            stamp: Record {
+                dataset: workload.dataset,
+                fingerprint: *fingerprint,
+                generation,
+                dimensions,
+                ..stamp.clone()
+            },
+            records,
+        }
+    };
+    experiment
+        .workloads
+        .iter()
+        .zip(fingerprints)
+        .map(history)
+        .collect()
+}

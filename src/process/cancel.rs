@@ -1,0 +1,63 @@
+//! Reasons to stop waiting: a signal, another thread's error, or a deadline.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+
+/// Every wait looks at its [`Cancel`] this often.
+pub const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Debug, Default)]
+pub struct Cancel {
+    signal: Arc<AtomicUsize>,
+    aborted: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
+
+/// How long one build or run may take.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit<'a> {
+    pub timeout: Duration,
+    pub cancel: &'a Cancel,
+}
+
+impl Cancel {
+    /// Is set by SIGINT and SIGTERM, which then no longer end the process.
+    pub fn on_signals() -> io::Result<Self> {
+        let cancel = Cancel::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_usize(signal, cancel.signal.clone(), signal as usize)?;
+        }
+        // With a handler, a limit on file size is a write error like a full disk.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+        Ok(cancel)
+    }
+
+    /// One that shares the signal, and has a deadline and an abort of its own.
+    pub fn until(&self, deadline: Option<Instant>) -> Self {
+        Cancel {
+            signal: self.signal.clone(),
+            aborted: Arc::default(),
+            deadline,
+        }
+    }
+
+    pub fn abort(&self) {
+        self.aborted.store(true, Ordering::Relaxed);
+    }
+
+    pub fn signal(&self) -> Option<u8> {
+        Some(self.signal.load(Ordering::Relaxed) as u8).filter(|signal| *signal != 0)
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.signal().is_some()
+            || self.aborted.load(Ordering::Relaxed)
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}

@@ -1,0 +1,11 @@
+//! Child processes that can always be killed, and that never outlive tunewright.
+
+mod cancel;
+mod capture;
+mod run;
+mod supervisor;
+
+pub use cancel::{Cancel, Limit, TICK};
+pub use capture::Capture;
+pub use run::{Ending, Finished, describe_exit};
+pub use supervisor::{Supervised, Supervisor};

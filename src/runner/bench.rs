@@ -1,0 +1,225 @@
+//! One worker's builds and runs, under the leases that keep them from spoiling each other.
+
+use std::sync::Once;
+use std::time::Duration;
+
+use super::{Event, RunError, Runner};
+use crate::machine::{self, Lease, Processor};
+use crate::process::{Cancel, Limit};
+use crate::spec::Trial;
+use crate::store::{self, Phase, Record, Statistic, Status, StoreError};
+use crate::target::{Build, Failure, Fault, Sample, Setting, TargetError, Worker};
+use crate::value::Value;
+
+/// The default keeps no other run out, which suits targets that time nothing.
+#[derive(Default)]
+pub struct Processors {
+    cpu: Processor,
+    gpu: Option<Processor>,
+}
+
+impl Processors {
+    pub fn shared_with_other_runs(setting: &Setting) -> Self {
+        Processors {
+            cpu: Processor::named("cpu"),
+            gpu: setting
+                .gpu
+                .as_ref()
+                .map(|gpu| Processor::named(&format!("gpu-{gpu}"))),
+        }
+    }
+}
+
+/// Why the work in hand is dropped.
+pub enum Halt {
+    Cancelled,
+    Error(RunError),
+}
+
+impl Halt {
+    /// Being cancelled is no error: the records so far are the result.
+    pub fn settle(outcome: Result<(), Halt>) -> Result<(), RunError> {
+        match outcome {
+            Err(Halt::Error(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl From<RunError> for Halt {
+    fn from(error: RunError) -> Self {
+        Halt::Error(error)
+    }
+}
+
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        Halt::Error(error.into())
+    }
+}
+
+/// The inner error is the configuration's own.
+pub type Attempt<T> = Result<Result<T, Failure>, Halt>;
+
+fn attempt<T>(outcome: Result<T, Fault>) -> Attempt<T> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(Fault::Failed(failure)) => Ok(Err(failure)),
+        Err(Fault::Cancelled) => Err(Halt::Cancelled),
+        Err(Fault::Broken(error)) => Err(Halt::Error(error.into())),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub build: Duration,
+    pub run: Duration,
+}
+
+pub struct Bench<'a> {
+    runner: &'a Runner<'a>,
+    worker: &'a mut dyn Worker,
+    pub cancel: &'a Cancel,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(runner: &'a Runner<'a>, worker: &'a mut dyn Worker, cancel: &'a Cancel) -> Self {
+        Bench {
+            runner,
+            worker,
+            cancel,
+        }
+    }
+
+    fn lease(&self, processor: &'a Processor, exclusive: bool) -> Result<Lease<'a>, Halt> {
+        static MENTIONED: Once = Once::new();
+        let mention = || {
+            MENTIONED.call_once(|| {
+                self.runner
+                    .sink
+                    .tell(Event::Note("taking turns with another tunewright run"))
+            })
+        };
+        let lease = processor.lease(exclusive, self.cancel, &mention);
+        lease
+            .map_err(|error| RunError::from(TargetError::from(error)))?
+            .ok_or(Halt::Cancelled)
+    }
+
+    pub fn lease_to_build(&self) -> Result<Lease<'a>, Halt> {
+        self.lease(&self.runner.processors.cpu, false)
+    }
+
+    pub fn lease_to_time(&self) -> Result<Lease<'a>, Halt> {
+        let Processors { cpu, gpu } = self.runner.processors;
+        self.lease(gpu.as_ref().unwrap_or(cpu), true)
+    }
+
+    /// Needs a lease.
+    pub fn build(&mut self, trial: &Trial, limits: Limits) -> Attempt<Build> {
+        attempt(self.worker.build(
+            trial,
+            Limit {
+                timeout: limits.build,
+                cancel: self.cancel,
+            },
+        ))
+    }
+
+    /// Builds with no other build to compete with for memory.
+    pub fn build_alone(&mut self, trial: &Trial, limits: Limits) -> Attempt<Build> {
+        let _lease = self.lease(&self.runner.processors.cpu, true)?;
+        self.build(trial, limits)
+    }
+
+    /// Needs the lease to time. So a run is always alone, but memory may have been short only
+    /// for the moment.
+    pub fn sample(&mut self, trial: &Trial, limits: Limits) -> Attempt<Sample> {
+        if self.cancel.is_set() {
+            return Err(Halt::Cancelled);
+        }
+        let limit = Limit {
+            timeout: limits.run,
+            cancel: self.cancel,
+        };
+        match attempt(self.worker.run(trial, limit))? {
+            Err(failure) if failure.out_of_memory => attempt(self.worker.run(trial, limit)),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Runs for as long as `wants_more` says so of the times.
+    pub fn repeat(
+        &mut self,
+        trial: &Trial,
+        limits: Limits,
+        wants_more: impl Fn(&[f64]) -> bool,
+    ) -> Attempt<Vec<Sample>> {
+        let (mut samples, mut times) = (Vec::new(), Vec::new());
+        while wants_more(&times) {
+            match self.sample(trial, limits)? {
+                Ok(sample) => {
+                    times.push(sample.time_s);
+                    samples.push(sample);
+                }
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        Ok(Ok(samples))
+    }
+}
+
+impl Runner<'_> {
+    /// The record of an outcome, still without its time stamp.
+    pub(super) fn record(
+        &self,
+        stamp: &Record,
+        trial: &Trial,
+        phase: Phase,
+        build: &Build,
+        outcome: Result<&[Sample], &Failure>,
+    ) -> Record {
+        let experiment = self.experiment;
+        let mut record = Record {
+            id: store::new_id(),
+            flags: experiment.flags(trial),
+            baseline: trial.config == experiment.workloads[trial.workload].baseline,
+            phase,
+            status: outcome.map_or_else(|failure| failure.status, |_| Status::Ok),
+            message: outcome.err().map(|failure| failure.message.as_str().into()),
+            build_s: build.seconds,
+            binary_bytes: build.binary_bytes,
+            binary_hash: build.binary_hash,
+            load: Some(machine::load()),
+            replay: self.target.replay(trial).map(Into::into),
+            ..stamp.clone()
+        };
+        record.dimensions.params = experiment.params(trial);
+        let samples = outcome.unwrap_or_default();
+        if let Some(fastest) = samples.iter().min_by(|a, b| a.time_s.total_cmp(&b.time_s)) {
+            record.times_s = samples.iter().map(|sample| sample.time_s).collect();
+            record.time_s = Some(fastest.time_s);
+            record.resolution_s = Statistic::Minimum.of(&samples
+                .iter()
+                .map(|sample| sample.resolution_s)
+                .collect::<Vec<_>>());
+            record.check = Some(fastest.check);
+
+            let measured = record
+                .typical_s()
+                .into_iter()
+                .chain(fastest.metrics.iter().map(|(_, value)| *value));
+            let values: Vec<Value> = experiment
+                .values(trial)
+                .into_iter()
+                .chain(measured.map(Value::Float))
+                .collect();
+            let computed = experiment
+                .formulas
+                .iter()
+                .filter_map(|(name, formula)| Some((*name, formula.eval(&values).ok()?.as_f64()?)));
+            record.dimensions.metrics = fastest.metrics.iter().copied().chain(computed).collect();
+        }
+        record
+    }
+}

@@ -1,0 +1,76 @@
+//! How much a run may spend.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::RunError;
+use crate::space::Space;
+use crate::spec::Workload;
+
+/// With no budget, a space up to this size is covered, and a larger one gets the time below.
+const COVERED: u64 = 200;
+const USUAL_TIME: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    /// Distinct configurations per workload, the baseline and failures included.
+    Count(u64),
+    /// That share of the valid configurations.
+    Fraction(f64),
+    /// For the whole experiment, confirming included.
+    Time(Duration),
+}
+
+impl Budget {
+    pub fn resolve(given: Option<Budget>, workloads: &[Workload]) -> Result<Budget, RunError> {
+        let largest = workloads.iter().try_fold(0, |largest, workload| {
+            Some(workload.space.count()?.max(largest))
+        });
+        match (given, largest) {
+            (Some(Budget::Fraction(_)), None) => Err(RunError::Uncountable),
+            (Some(budget), _) => Ok(budget),
+            (None, Some(..=COVERED)) => Ok(Budget::Count(COVERED)),
+            (None, _) => Ok(Budget::Time(USUAL_TIME)),
+        }
+    }
+
+    pub fn count(self, space: &Space) -> Option<u64> {
+        match self {
+            Budget::Count(count) => Some(count),
+            // The nudge keeps 1/49 of 49 from rounding down to nothing.
+            Budget::Fraction(share) => Some(((space.count()? as f64 * share + 1e-9) as u64).max(1)),
+            Budget::Time(_) => None,
+        }
+    }
+
+    pub fn time(self) -> Option<Duration> {
+        if let Budget::Time(time) = self {
+            Some(time)
+        } else {
+            None
+        }
+    }
+}
+
+impl FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |text: &str| text.trim().parse::<f64>().ok();
+        let budget = if let Ok(count) = text.parse() {
+            (count > 0).then_some(Budget::Count(count))
+        } else if let Some(share) = number(text).or_else(|| {
+            text.split_once('/')
+                .and_then(|(a, b)| Some(number(a)? / number(b)?))
+        }) {
+            (share > 0.0 && share <= 1.0).then_some(Budget::Fraction(share))
+        } else {
+            // In lower case, because `10M` would be ten months.
+            humantime::parse_duration(&text.to_lowercase())
+                .ok()
+                .filter(|time| !time.is_zero())
+                .map(Budget::Time)
+        };
+        budget.ok_or("give a count (200), a time (90s, 10m) or a fraction (1/64), above zero")
+    }
+}

@@ -1,0 +1,239 @@
+//! The one loop: measure the baseline, search, then confirm. What is left to do follows from the
+//! stored records alone, so a second run goes on where the first stopped.
+
+mod bench;
+mod budget;
+mod confirming;
+mod error;
+mod repeats;
+mod searching;
+mod sheet;
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::process::Cancel;
+use crate::proof::Standing;
+use crate::search::{PerWorkload, Search, StrategyKind};
+use crate::spec::{Experiment, Trial};
+use crate::store::{Record, StoreError};
+use crate::target::{Target, Worker};
+use bench::{Bench, Halt};
+use searching::Queue;
+use sheet::Sheet;
+
+pub use bench::Processors;
+pub use budget::Budget;
+pub use error::RunError;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub budget: Option<Budget>,
+    pub strategy: StrategyKind,
+    pub seed: u64,
+    /// How many builds run at once.
+    pub jobs: usize,
+    pub retry_failed: bool,
+    /// When a time budget began to count.
+    pub started: Instant,
+}
+
+pub enum Event<'a> {
+    Note(&'a str),
+    /// Comes after each result of the search.
+    Searched {
+        record: &'a Record,
+        /// The workload's best record, and its speedup as the search sees it.
+        best: Option<(&'a Record, f64)>,
+        remaining: Option<u64>,
+        deadline: Option<Instant>,
+    },
+    Confirming {
+        dataset: &'a str,
+        finalists: usize,
+    },
+}
+
+/// Where a run's records and news go.
+pub trait Sink: Sync {
+    /// Returns once the records are safe.
+    fn store(&self, records: &[Record]) -> Result<(), StoreError>;
+
+    fn tell(&self, event: Event);
+}
+
+/// What the stored records hold of one workload.
+pub struct History {
+    /// The keys that every new record of the workload gets.
+    pub stamp: Record,
+    /// Those under the stamp's fingerprint and generation.
+    pub records: Vec<Record>,
+}
+
+pub struct Runner<'a> {
+    pub experiment: &'a Experiment,
+    pub target: &'a dyn Target,
+    pub processors: &'a Processors,
+    pub options: &'a Options,
+    pub sink: &'a dyn Sink,
+    pub cancel: &'a Cancel,
+}
+
+/// A [`Runner`] at work.
+struct Run<'a> {
+    runner: &'a Runner<'a>,
+    sheets: Vec<Mutex<Sheet>>,
+    deadline: Option<Instant>,
+}
+
+impl<'a> Runner<'a> {
+    /// Builds and runs these workloads' baselines once, and records nothing.
+    pub fn rehearse(&self, workloads: &[usize]) -> Result<(), RunError> {
+        let mut worker = self.target.worker();
+        let mut bench = Bench::new(self, worker.as_mut(), self.cancel);
+        let rehearsed = workloads.iter().try_for_each(|workload| {
+            let (trial, limits) = (
+                self.experiment.baseline(*workload),
+                Sheet::default().limits(&self.experiment.measuring),
+            );
+            let _build = bench
+                .build_alone(&trial, limits)?
+                .map_err(|failure| self.failing_baseline(&trial, failure))?;
+            let _lease = bench.lease_to_time()?;
+            bench
+                .sample(&trial, limits)?
+                .map_err(|failure| self.failing_baseline(&trial, failure))?;
+            Ok(())
+        });
+        Halt::settle(rehearsed)
+    }
+
+    /// Gives each workload's records, old and new, in time order. An interrupted run gives
+    /// those so far.
+    pub fn run(&self, histories: Vec<History>) -> Result<Vec<Vec<Record>>, RunError> {
+        let workloads = &self.experiment.workloads;
+        let budget = Budget::resolve(self.options.budget, workloads)?;
+        let mut search = PerWorkload::new(
+            workloads,
+            self.options.strategy,
+            self.options.seed,
+            |space| budget.count(space),
+        );
+        let mut retries = Vec::new();
+        let sheets = histories
+            .into_iter()
+            .enumerate()
+            .map(|(workload, history)| {
+                let (sheet, failed) =
+                    Sheet::resume(self.experiment, workload, history, |trial, cost| {
+                        search.tell(trial, cost)
+                    });
+                retries.extend(failed.into_iter().filter(|_| self.options.retry_failed));
+                Mutex::new(sheet)
+            });
+        let run = Run {
+            runner: self,
+            sheets: sheets.collect(),
+            deadline: budget
+                .time()
+                .and_then(|time| self.options.started.checked_add(time)),
+        };
+        Halt::settle(run.phases(&mut search, retries))?;
+        Ok(run
+            .sheets
+            .into_iter()
+            .map(|sheet| sheet.into_inner().records)
+            .collect())
+    }
+}
+
+impl Run<'_> {
+    fn phases(&self, search: &mut dyn Search, retries: Vec<Trial>) -> Result<(), Halt> {
+        let Runner {
+            experiment,
+            target,
+            cancel,
+            ..
+        } = self.runner;
+        let queue = Queue::new(search, retries, experiment.workloads.len());
+        let open: Vec<usize> = (0..self.sheets.len())
+            .filter(|workload| queue.holds(*workload) || !self.is_settled(*workload))
+            .collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut worker = target.worker();
+        for workload in &open {
+            self.open(worker.as_mut(), &queue, *workload)?;
+        }
+        self.search(worker.as_mut(), &queue, self.search_deadline(&open))?;
+        if cancel.is_set() {
+            return Err(Halt::Cancelled);
+        }
+        self.finish(worker.as_mut(), &open)
+    }
+
+    /// Whether the workload has a verdict against today's baseline.
+    fn is_settled(&self, workload: usize) -> bool {
+        let sheet = self.sheets[workload].lock();
+        let baseline = sheet::configuration(
+            self.runner.experiment,
+            &self.runner.experiment.baseline(workload),
+        );
+        let records: Vec<&Record> = sheet.records.iter().collect();
+        Standing::of(&records).is_some_and(|standing| {
+            standing.confirmation.is_some() && standing.baseline.configuration() == baseline
+        })
+    }
+
+    /// The search ends early enough to leave time for confirming, but gets its share.
+    fn search_deadline(&self, open: &[usize]) -> Option<Instant> {
+        let deadline = self.deadline?;
+        let left = deadline.saturating_duration_since(Instant::now());
+        let one_look: Duration = open
+            .iter()
+            .map(|workload| self.sheets[*workload].lock().confirmation_cost())
+            .sum();
+        Some(deadline - (2 * one_look).min(left / 4).max(one_look).min(left * 3 / 5))
+    }
+
+    fn finish(&self, worker: &mut dyn Worker, open: &[usize]) -> Result<(), Halt> {
+        let cancel = self.runner.cancel.until(self.deadline);
+        let mut bench = Bench::new(self.runner, worker, &cancel);
+        // The last results need a baseline after them as well as before.
+        for workload in 0..self.sheets.len() {
+            if self.sheets[workload].lock().since_anchor > 0 {
+                let _lease = bench.lease_to_time()?;
+                self.anchor(&mut bench, workload)?;
+            }
+        }
+        for workload in 0..self.sheets.len() {
+            let waiting = open
+                .iter()
+                .filter(|later| **later >= workload)
+                .count()
+                .max(1);
+            // A finalist that fails makes room for another, which needs a new confirmation.
+            while !self.is_settled(workload) && self.confirm(&mut bench, workload, waiting)? {}
+        }
+        Ok(())
+    }
+
+    fn limits(&self, workload: usize) -> bench::Limits {
+        self.sheets[workload]
+            .lock()
+            .limits(&self.runner.experiment.measuring)
+    }
+
+    /// Stores records, all or none, and gives the last one's score.
+    fn commit(&self, workload: usize, mut records: Vec<Record>) -> Result<Option<f64>, Halt> {
+        let mut sheet = self.sheets[workload].lock();
+        let now = sheet.now();
+        records.iter_mut().for_each(|record| record.at = now);
+        self.runner.sink.store(&records)?;
+        Ok(records
+            .into_iter()
+            .fold(None, |_, record| sheet.add(record)))
+    }
+}

@@ -1,0 +1,58 @@
+//! How often the search runs a configuration. It only nominates, so it spends runs where they
+//! can change the nomination.
+
+use std::collections::VecDeque;
+
+use crate::store::Statistic;
+
+pub const USUAL: usize = 3;
+const MOST: usize = 6;
+
+/// A first run this much slower than the best, at least and at most, marks a clear loser.
+const MARGIN: (f64, f64) = (0.05, 0.5);
+
+/// How many recent configurations tell how noisy the machine is.
+const REMEMBERED: usize = 15;
+
+#[derive(Default)]
+pub struct Noise {
+    spreads: VecDeque<f64>,
+}
+
+/// The slowest sample over the fastest, less one.
+fn spread(times: &[f64]) -> f64 {
+    let slowest = times.iter().copied().fold(0.0, f64::max);
+    Statistic::Minimum
+        .of(times)
+        .map_or(0.0, |fastest| slowest / fastest - 1.0)
+}
+
+impl Noise {
+    pub fn note(&mut self, times: &[f64]) {
+        if times.len() >= USUAL {
+            self.spreads.push_front(spread(&times[..USUAL]));
+            self.spreads.truncate(REMEMBERED);
+        }
+    }
+
+    pub fn margin(&self) -> f64 {
+        let usual = Statistic::Median
+            .of(&Vec::from(self.spreads.clone()))
+            .unwrap_or(0.0);
+        (2.0 * usual).clamp(MARGIN.0, MARGIN.1)
+    }
+}
+
+/// `best_s` is the time to beat, as the machine runs now.
+pub fn wants_more(times: &[f64], statistic: Statistic, best_s: f64, margin: f64) -> bool {
+    let Some(behind) = statistic.of(times).map(|time| time / best_s - 1.0) else {
+        return true;
+    };
+    match times.len() {
+        _ if behind > margin => false,
+        ..USUAL => true,
+        // Its own samples differ by more than it differs from the best.
+        USUAL..MOST => behind.abs() < spread(times).min(margin) / 2.0,
+        _ => false,
+    }
+}

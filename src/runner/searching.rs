@@ -1,0 +1,354 @@
+//! The search phase: workers take jobs from the strategy, build them, and time them.
+
+use std::collections::VecDeque;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use parking_lot::{Condvar, Mutex};
+
+use super::bench::{Attempt, Bench, Halt};
+use super::{Event, Run, repeats};
+use crate::process::{Cancel, TICK};
+use crate::search::{Ask, Search};
+use crate::spec::Trial;
+use crate::store::{Phase, Record, Status};
+use crate::target::{Build, Failure, Sample, Worker};
+
+/// The baseline is timed again after this many configurations, to follow the machine's drift.
+const ANCHOR_INTERVAL: usize = 10;
+
+/// One configuration on one or more workloads, so that it is built once.
+type Job = Vec<Trial>;
+
+pub struct Queue<'a> {
+    state: Mutex<State<'a>>,
+    told: Condvar,
+    workloads: usize,
+}
+
+struct State<'a> {
+    search: &'a mut dyn Search,
+    jobs: VecDeque<Job>,
+    /// Trials that have been proposed and have no result yet.
+    pending: usize,
+    deadline: Option<Instant>,
+}
+
+impl State<'_> {
+    fn add(&mut self, trials: Vec<Trial>) {
+        self.pending += trials.len();
+        let mut jobs: IndexMap<_, Job> = IndexMap::new();
+        for trial in trials {
+            jobs.entry(trial.config.clone()).or_default().push(trial);
+        }
+        self.jobs.extend(jobs.into_values());
+    }
+
+    fn remaining(&self) -> Option<u64> {
+        self.search
+            .remaining()
+            .map(|unasked| unasked.saturating_add(self.pending as u64))
+    }
+}
+
+impl<'a> Queue<'a> {
+    /// Asks for the first trials at once, to learn which workloads have work left.
+    pub fn new(search: &'a mut dyn Search, mut trials: Vec<Trial>, workloads: usize) -> Self {
+        if let Ask::Try(first) = search.ask(workloads) {
+            trials.extend(first);
+        }
+        let mut state = State {
+            search,
+            jobs: VecDeque::new(),
+            pending: 0,
+            deadline: None,
+        };
+        state.add(trials);
+        Queue {
+            state: Mutex::new(state),
+            told: Condvar::new(),
+            workloads,
+        }
+    }
+
+    pub fn holds(&self, workload: usize) -> bool {
+        self.state
+            .lock()
+            .jobs
+            .iter()
+            .flatten()
+            .any(|trial| trial.workload == workload)
+    }
+
+    fn next(&self, cancel: &Cancel) -> Option<Job> {
+        let mut state = self.state.lock();
+        while !cancel.is_set() {
+            if let Some(job) = state.jobs.pop_front() {
+                return Some(job);
+            }
+            match state.search.ask(self.workloads) {
+                Ask::Try(trials) => state.add(trials),
+                Ask::Wait if state.pending > 0 => drop(self.told.wait_for(&mut state, TICK)),
+                Ask::Wait | Ask::Finished => break,
+            }
+        }
+        None
+    }
+}
+
+impl Run<'_> {
+    /// Measures a workload's baseline, which every other result is held against.
+    pub(super) fn open(
+        &self,
+        worker: &mut dyn Worker,
+        queue: &Queue,
+        workload: usize,
+    ) -> Result<(), Halt> {
+        let mut bench = Bench::new(self.runner, worker, self.runner.cancel);
+        let (trial, limits) = (
+            self.runner.experiment.baseline(workload),
+            self.limits(workload),
+        );
+        let failing = |failure| self.runner.failing_baseline(&trial, failure);
+        let build = bench.build_alone(&trial, limits)?.map_err(failing)?;
+        let _lease = bench.lease_to_time()?;
+        let samples = self
+            .sample_baseline(&mut bench, workload)?
+            .map_err(failing)?;
+        let wall =
+            samples.iter().map(|sample| sample.wall).sum::<Duration>() / samples.len() as u32;
+        self.sheets[workload].lock().baseline = Some((build.clone(), wall));
+        let record = self.search_record(&trial, &build, Ok(&samples));
+        queue.state.lock().pending += 1;
+        self.report(queue, &trial, record, None)
+    }
+
+    pub(super) fn search(
+        &self,
+        first: &mut dyn Worker,
+        queue: &Queue,
+        deadline: Option<Instant>,
+    ) -> Result<(), Halt> {
+        let cancel = self.runner.cancel.until(deadline);
+        queue.state.lock().deadline = deadline;
+        let remaining = queue
+            .state
+            .lock()
+            .remaining()
+            .map_or(usize::MAX, |remaining| remaining as usize);
+        let workers = self
+            .runner
+            .options
+            .jobs
+            .min(self.runner.target.max_workers())
+            .min(remaining);
+        let work = |worker: &mut dyn Worker| {
+            let mut bench = Bench::new(self.runner, worker, &cancel);
+            let worked = std::iter::from_fn(|| queue.next(&cancel))
+                .try_for_each(|job| self.work(&mut bench, queue, &job));
+            Halt::settle(worked).inspect_err(|_| cancel.abort())
+        };
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..workers)
+                .map(|_| scope.spawn(|| work(self.runner.target.worker().as_mut())))
+                .collect();
+            let own = work(first);
+            let others = others.into_iter().map(|other| {
+                other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            Ok(others.fold(own, Result::and)?)
+        })
+    }
+
+    fn work(&self, bench: &mut Bench, queue: &Queue, job: &Job) -> Result<(), Halt> {
+        let mut builds = Vec::new();
+        let lease = bench.lease_to_build()?;
+        for trial in job {
+            // Any worker may have to time the baseline, and should not build it meanwhile.
+            let limits = self.limits(trial.workload);
+            bench
+                .build(&self.runner.experiment.baseline(trial.workload), limits)
+                .map(drop)?;
+            builds.push(bench.build(trial, limits)?);
+        }
+        drop(lease);
+
+        let mut built = Vec::new();
+        for (trial, mut build) in job.iter().zip(builds) {
+            if build.as_ref().is_err_and(|failure| failure.out_of_memory) {
+                build = bench.build_alone(trial, self.limits(trial.workload))?;
+            }
+            match build {
+                Ok(build) => built.push((trial, build)),
+                Err(failure) => self.report(
+                    queue,
+                    trial,
+                    self.search_record(trial, &Build::default(), Err(&failure)),
+                    None,
+                )?,
+            }
+        }
+        let _lease = (!built.is_empty())
+            .then(|| bench.lease_to_time())
+            .transpose()?;
+        built
+            .into_iter()
+            .try_for_each(|(trial, build)| self.measure(bench, queue, trial, build))
+    }
+
+    fn measure(
+        &self,
+        bench: &mut Bench,
+        queue: &Queue,
+        trial: &Trial,
+        build: Build,
+    ) -> Result<(), Halt> {
+        let (experiment, sheet) = (self.runner.experiment, &self.sheets[trial.workload]);
+        let twin = sheet.lock().twin(&build, experiment.params(trial)).cloned();
+        if let Some(twin) = twin {
+            let record = Record {
+                same_as: Some(twin.id.as_str().into()),
+                times_s: twin.times_s,
+                time_s: twin.time_s,
+                resolution_s: twin.resolution_s,
+                check: twin.check,
+                dimensions: twin.dimensions,
+                ..self.search_record(trial, &build, Ok(&[]))
+            };
+            return self.report(queue, trial, record, None);
+        }
+
+        if sheet.lock().since_anchor >= ANCHOR_INTERVAL {
+            self.anchor(bench, trial.workload)?;
+        }
+        let (best_s, margin) = {
+            let sheet = sheet.lock();
+            (sheet.best_s(), sheet.noise.margin())
+        };
+        let outcome = bench.repeat(trial, self.limits(trial.workload), |times| match experiment
+            .measuring
+            .repeats
+        {
+            Some(fixed) => times.len() < fixed,
+            None => repeats::wants_more(times, experiment.measuring.statistic, best_s, margin),
+        })?;
+        if let Err(failure) = &outcome {
+            self.blame(bench, trial.workload, failure)?;
+        }
+        self.report(
+            queue,
+            trial,
+            self.search_record(trial, &build, outcome.as_deref()),
+            Some(build),
+        )
+    }
+
+    /// Before a configuration is called wrong, the baseline must still be right: an output with
+    /// the time of day in it stays the same for a while.
+    pub(super) fn blame(
+        &self,
+        bench: &mut Bench,
+        workload: usize,
+        failure: &Failure,
+    ) -> Result<(), Halt> {
+        if failure.status == Status::WrongOutput {
+            let outcome = bench.sample(
+                &self.runner.experiment.baseline(workload),
+                self.limits(workload),
+            )?;
+            self.unless_unsteady(workload, outcome)?;
+        }
+        Ok(())
+    }
+
+    /// Times the baseline again. Needs the lease to time.
+    pub(super) fn anchor(&self, bench: &mut Bench, workload: usize) -> Result<(), Halt> {
+        let outcome = self.sample_baseline(bench, workload)?;
+        let build = {
+            let mut sheet = self.sheets[workload].lock();
+            sheet.since_anchor = 0;
+            sheet.baseline.clone()
+        };
+        if let Some((samples, (build, _))) = self.unless_unsteady(workload, outcome)?.zip(build) {
+            let record = self.search_record(
+                &self.runner.experiment.baseline(workload),
+                &build,
+                Ok(&samples),
+            );
+            self.commit(workload, vec![record])?;
+        }
+        Ok(())
+    }
+
+    /// A baseline that has worked and fails once is let off, so that a night's run goes on.
+    /// One whose answer changes is not.
+    fn unless_unsteady<T>(
+        &self,
+        workload: usize,
+        outcome: Result<T, Failure>,
+    ) -> Result<Option<T>, Halt> {
+        match outcome {
+            Err(failure) if failure.status == Status::WrongOutput => Err(self
+                .runner
+                .failing_baseline(&self.runner.experiment.baseline(workload), failure)
+                .into()),
+            outcome => Ok(outcome.ok()),
+        }
+    }
+
+    fn sample_baseline(&self, bench: &mut Bench, workload: usize) -> Attempt<Vec<Sample>> {
+        let experiment = self.runner.experiment;
+        let count = experiment.measuring.repeats.unwrap_or(repeats::USUAL);
+        bench.repeat(
+            &experiment.baseline(workload),
+            self.limits(workload),
+            |times| times.len() < count,
+        )
+    }
+
+    fn search_record(
+        &self,
+        trial: &Trial,
+        build: &Build,
+        outcome: Result<&[Sample], &Failure>,
+    ) -> Record {
+        self.runner.record(
+            &self.sheets[trial.workload].lock().stamp,
+            trial,
+            Phase::Search,
+            build,
+            outcome,
+        )
+    }
+
+    /// Stores a result, and tells the strategy and the user.
+    fn report(
+        &self,
+        queue: &Queue,
+        trial: &Trial,
+        record: Record,
+        build: Option<Build>,
+    ) -> Result<(), Halt> {
+        let score = self.commit(trial.workload, vec![record.clone()])?;
+        let mut state = queue.state.lock();
+        state.pending -= 1;
+        state.search.tell(trial, score);
+        queue.told.notify_all();
+
+        let mut sheet = self.sheets[trial.workload].lock();
+        if let Some((score, build)) = score.zip(build) {
+            sheet.keep_if_leading(score, build);
+        }
+        let (remaining, deadline) = (state.remaining(), state.deadline);
+        self.runner.sink.tell(Event::Searched {
+            record: &record,
+            best: sheet.best(),
+            remaining,
+            deadline,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,239 @@
+//! What a run knows of one workload: its records, and what follows from them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::History;
+use super::bench::Limits;
+use super::repeats::Noise;
+use crate::proof::{FINALISTS, LOOKS};
+use crate::space::Config;
+use crate::spec::{Experiment, Measuring, Trial, Workload};
+use crate::store::{Configuration, Phase, Record, Statistic, Status};
+use crate::target::Build;
+use crate::value::{Name, Named, Value};
+
+/// Unless the spec says otherwise, a build or a run may take this many times the baseline's.
+const TIMEOUT_FACTOR: u32 = 20;
+const SHORTEST_TIMEOUTS: Limits = Limits {
+    build: Duration::from_secs(30),
+    run: Duration::from_secs(2),
+};
+const BASELINE_TIMEOUT: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+pub struct Sheet {
+    pub stamp: Record,
+    /// In time order.
+    pub records: Vec<Record>,
+    /// The baseline's latest times in this run.
+    anchors: Vec<f64>,
+    /// Configurations timed since the baseline last was.
+    pub since_anchor: usize,
+    /// The lowest score so far, and its record.
+    best: Option<(f64, usize)>,
+    pub noise: Noise,
+    /// The first sound record of each binary and set of parameters.
+    originals: HashMap<(Name, Named), usize>,
+    /// Set once the baseline has run, with what one run of it costs.
+    pub baseline: Option<(Build, Duration)>,
+    /// The builds that the confirmation is likely to want, by score.
+    leaders: Vec<(f64, Build)>,
+}
+
+pub fn configuration(experiment: &Experiment, trial: &Trial) -> Configuration {
+    Configuration::new(experiment.flags(trial), &experiment.params(trial))
+}
+
+/// Finds a record's configuration in today's space.
+pub struct Locator<'a> {
+    workload: &'a Workload,
+    positions: Vec<HashMap<Value, u32>>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(workload: &'a Workload) -> Self {
+        let positions = workload
+            .space
+            .parameters()
+            .iter()
+            .map(|parameter| parameter.values.iter().copied().zip(0..).collect());
+        Locator {
+            workload,
+            positions: positions.collect(),
+        }
+    }
+
+    pub fn find(&self, record: &Record) -> Option<Config> {
+        let named = self.workload.space.parameters()[1..]
+            .iter()
+            .map(|parameter| {
+                record
+                    .dimensions
+                    .params
+                    .iter()
+                    .find(|(name, _)| *name == parameter.name)
+                    .map(|(_, value)| *value)
+            });
+        let values = std::iter::once(Some(Value::Text(record.flags))).chain(named);
+        let config: Config = values
+            .zip(&self.positions)
+            .map(|(value, positions)| positions.get(&value?).copied())
+            .collect::<Option<_>>()?;
+        self.workload.space.contains(&config).then_some(config)
+    }
+}
+
+impl Sheet {
+    /// Goes through the stored records as if they had just been measured, and passes each
+    /// search result to `tell`. Also gives the trials whose last record is a failure.
+    pub fn resume(
+        experiment: &Experiment,
+        workload: usize,
+        mut history: History,
+        mut tell: impl FnMut(&Trial, Option<f64>),
+    ) -> (Self, Vec<Trial>) {
+        let mut sheet = Sheet {
+            stamp: history.stamp,
+            ..Sheet::default()
+        };
+        let locator = Locator::new(&experiment.workloads[workload]);
+        let mut failed = IndexMap::new();
+        history.records.sort_by_key(|record| record.at);
+        sheet.records.reserve(history.records.len());
+        for record in history.records {
+            let Some(config) = locator.find(&record) else {
+                continue;
+            };
+            if sheet
+                .records
+                .last()
+                .is_some_and(|last| last.run != record.run)
+            {
+                sheet.anchors.clear();
+            }
+            let (trial, phase, is_ok) = (
+                Trial { workload, config },
+                record.phase,
+                record.status == Status::Ok,
+            );
+            let score = sheet.add(record);
+            if phase == Phase::Search {
+                tell(&trial, score);
+            }
+            if !is_ok || !failed.is_empty() {
+                failed.insert(trial, !is_ok);
+            }
+        }
+        sheet.anchors.clear();
+        sheet.since_anchor = 0;
+        (
+            sheet,
+            failed
+                .into_iter()
+                .filter(|(_, failed)| *failed)
+                .map(|(trial, _)| trial)
+                .collect(),
+        )
+    }
+
+    /// Gives a search record's score: its time over the baseline's at that moment.
+    pub fn add(&mut self, record: Record) -> Option<f64> {
+        let time = record.typical_s().filter(|_| record.phase == Phase::Search);
+        let score = time.map(|time| {
+            if record.baseline {
+                self.anchors.push(time);
+                self.since_anchor = 0;
+            } else if record.same_as.is_none() {
+                self.since_anchor += 1;
+            }
+            if record.baseline {
+                1.0
+            } else {
+                time / self.level().unwrap_or(time)
+            }
+        });
+        if let Some(score) = score.filter(|_| record.same_as.is_none()) {
+            self.noise.note(&record.times_s);
+            if !record.too_short() && self.best.is_none_or(|(best, _)| score < best) {
+                self.best = Some((score, self.records.len()));
+            }
+            if let Some(hash) = record.binary_hash {
+                self.originals
+                    .entry((hash, record.dimensions.params.clone()))
+                    .or_insert(self.records.len());
+            }
+        }
+        self.records.push(record);
+        score
+    }
+
+    /// The baseline's time as the machine runs now.
+    fn level(&self) -> Option<f64> {
+        Statistic::Median.of(&self.anchors[self.anchors.len().saturating_sub(3)..])
+    }
+
+    /// The time to beat, as the machine runs now.
+    pub fn best_s(&self) -> f64 {
+        self.level().unwrap_or(f64::INFINITY) * self.best.map_or(1.0, |(score, _)| score)
+    }
+
+    /// The best record, and its speedup.
+    pub fn best(&self) -> Option<(&Record, f64)> {
+        self.best
+            .map(|(score, at)| (&self.records[at], 1.0 / score))
+    }
+
+    /// An earlier record of what is, for the processor, the same program.
+    pub fn twin(&self, build: &Build, params: Named) -> Option<&Record> {
+        let hash = build.binary_hash.filter(|_| build.hash_tells_all)?;
+        Some(&self.records[*self.originals.get(&(hash, params))?])
+    }
+
+    pub fn keep_if_leading(&mut self, score: f64, build: Build) {
+        let place = self.leaders.partition_point(|(better, _)| *better <= score);
+        self.leaders.insert(place, (score, build));
+        // The final ranking corrects for drift, and can differ a little from this one.
+        self.leaders.truncate(2 * FINALISTS);
+    }
+
+    pub fn limits(&self, measuring: &Measuring) -> Limits {
+        let usual = self.baseline.as_ref().map_or(
+            Limits {
+                build: BASELINE_TIMEOUT,
+                run: BASELINE_TIMEOUT,
+            },
+            |(build, wall)| Limits {
+                build: (TIMEOUT_FACTOR * build.duration()).max(SHORTEST_TIMEOUTS.build),
+                run: (TIMEOUT_FACTOR * *wall).max(SHORTEST_TIMEOUTS.run),
+            },
+        );
+        Limits {
+            build: measuring.build_timeout.unwrap_or(usual.build),
+            run: measuring.timeout.unwrap_or(usual.run),
+        }
+    }
+
+    /// About what a confirmation takes up to its first look.
+    pub fn confirmation_cost(&self) -> Duration {
+        let runs = (FINALISTS + 1) * (LOOKS[0] + 2);
+        self.baseline
+            .as_ref()
+            .map_or(Duration::ZERO, |(build, wall)| {
+                *wall * runs as u32 + build.duration()
+            })
+    }
+
+    /// A time stamp later than every record's, even where the clock has been set back.
+    pub fn now(&self) -> Timestamp {
+        let next = self
+            .records
+            .last()
+            .map_or(0, |last| last.at.as_microsecond() + 1);
+        Timestamp::from_microsecond(Timestamp::now().as_microsecond().max(next))
+            .unwrap_or_else(|_| Timestamp::now())
+    }
+}

@@ -1,0 +1,24 @@
+//! Every configuration, in order.
+
+use std::collections::HashSet;
+
+use super::{Ask, Strategy};
+use crate::space::{Config, Space};
+
+pub struct Full<'a> {
+    rest: Box<dyn Iterator<Item = Config> + Send + 'a>,
+}
+
+impl<'a> Full<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        Full { rest: space.iter() }
+    }
+}
+
+impl Strategy for Full<'_> {
+    fn ask(&mut self, taken: &HashSet<Config>) -> Ask<Config> {
+        self.rest
+            .find(|config| !taken.contains(config))
+            .map_or(Ask::Finished, Ask::Try)
+    }
+}

@@ -1,0 +1,86 @@
+//! Source files: telling them by name, following their includes, and hashing them.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use xxhash_rust::xxh3::Xxh3;
+
+const SOURCES: [&str; 15] = [
+    "c", "cc", "cpp", "cxx", "c++", "cu", "cl", "s", "f", "f77", "f90", "f95", "f03", "m", "hip",
+];
+const HEADERS: [&str; 9] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def", "tpp"];
+
+/// The file's name, or nothing when a macro gives it.
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^[^#\n]{0,1}[ \t]*#[ \t]*(?:include|include_next|import|embed)\b[ \t]*(?:["<]([^">\n]+)[">])?"#).expect("the pattern is valid")
+});
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| {
+        extensions
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}
+
+/// Whether the file is one that a C, C++, Fortran or kernel compiler is given.
+pub fn is_source(path: &Path) -> bool {
+    has_extension(path, &SOURCES)
+}
+
+pub fn is_code(path: &Path) -> bool {
+    is_source(path) || has_extension(path, &HEADERS)
+}
+
+/// The files, and every header that they could include. Conditions are not evaluated, so this
+/// covers every configuration and not the baseline alone.
+pub fn with_headers(
+    files: impl IntoIterator<Item = PathBuf>,
+    include_folders: &[PathBuf],
+) -> BTreeSet<PathBuf> {
+    let mut found: BTreeSet<PathBuf> = files.into_iter().collect();
+    let mut unread: Vec<PathBuf> = found.iter().filter(|path| is_code(path)).cloned().collect();
+    // One header has many spellings, and a cycle through `..` has no end of them.
+    let mut seen: BTreeSet<PathBuf> = found.iter().flat_map(fs::canonicalize).collect();
+    while let Some(path) = unread.pop() {
+        let folders = || {
+            path.parent()
+                .into_iter()
+                .chain(include_folders.iter().map(PathBuf::as_path))
+        };
+        for include in INCLUDE.captures_iter(&fs::read(&path).unwrap_or_default()) {
+            let candidates: Vec<PathBuf> = match include.get(1) {
+                Some(name) => folders()
+                    .map(|folder| folder.join(String::from_utf8_lossy(name.as_bytes()).as_ref()))
+                    .collect(),
+                None => {
+                    let entries = folders().flat_map(fs::read_dir).flatten().flatten();
+                    entries
+                        .map(|entry| entry.path())
+                        .filter(|path| has_extension(path, &HEADERS))
+                        .collect()
+                }
+            };
+            for header in candidates.into_iter().filter(|path| path.is_file()) {
+                if fs::canonicalize(&header).is_ok_and(|real| seen.insert(real)) {
+                    found.insert(header.clone());
+                    unread.push(header);
+                }
+            }
+        }
+    }
+    found
+}
+
+pub fn hash_file(path: &Path) -> io::Result<String> {
+    let mut hasher = Xxh3::new();
+    io::copy(
+        &mut io::BufReader::with_capacity(1 << 18, File::open(path)?),
+        &mut hasher,
+    )?;
+    Ok(format!("{:032x}", hasher.digest128()))
+}

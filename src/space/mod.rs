@@ -1,0 +1,228 @@
+//! The configurations that may be tried: parameters, and constraints on their combinations.
+//!
+//! Parameters that no constraint ties together are independent. So a space is kept as a product
+//! of groups, each listed by itself, and is counted, indexed and sampled without being listed.
+
+pub mod expr;
+mod group;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use crate::value::{Name, Value};
+use expr::{Expr, is_true};
+use group::Group;
+use walk::Walk;
+
+/// For each parameter, the position of its value in its list.
+pub type Config = Vec<u32>;
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub values: Vec<Value>,
+}
+
+type Test = dyn Fn(&[Value]) -> bool + Send + Sync;
+
+/// A test on the values of the inputs followed by those of the parameters.
+#[derive(Clone)]
+pub struct Constraint {
+    pub name: String,
+    /// The positions of the values that the test reads.
+    pub slots: BTreeSet<usize>,
+    test: Arc<Test>,
+}
+
+impl Constraint {
+    pub fn new(
+        name: &str,
+        slots: BTreeSet<usize>,
+        test: impl Fn(&[Value]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Constraint {
+            name: name.to_owned(),
+            slots,
+            test: Arc::new(test),
+        }
+    }
+
+    /// Where the expression has no value, as after a division by zero, it does not hold.
+    pub fn from_expr(name: &str, expr: Expr) -> Self {
+        Constraint::new(name, expr.slots().clone(), move |values| {
+            expr.eval(values).is_ok_and(is_true)
+        })
+    }
+
+    pub fn holds(&self, values: &[Value]) -> bool {
+        (self.test)(values)
+    }
+}
+
+impl fmt::Debug for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// The valid configurations for one input.
+#[derive(Debug)]
+pub struct Space {
+    input: Vec<Value>,
+    parameters: Arc<[Parameter]>,
+    constraints: Vec<Constraint>,
+    groups: Vec<Group>,
+}
+
+impl Space {
+    /// Every parameter must have a value.
+    pub fn new(
+        input: Vec<Value>,
+        parameters: Arc<[Parameter]>,
+        constraints: Vec<Constraint>,
+    ) -> Self {
+        let mut space = Space {
+            input,
+            parameters,
+            constraints,
+            groups: Vec::new(),
+        };
+        space.groups = Group::partition(&space);
+        space
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    pub fn constraints(&self) -> &[Constraint] {
+        &self.constraints
+    }
+
+    /// The same space under other constraints.
+    pub fn with_constraints(&self, constraints: &[Constraint]) -> Self {
+        Space::new(
+            self.input.clone(),
+            self.parameters.clone(),
+            constraints.to_vec(),
+        )
+    }
+
+    /// How many combinations there are before the constraints; `None` past 64 bits.
+    pub fn cartesian(&self) -> Option<u64> {
+        self.parameters
+            .iter()
+            .try_fold(1_u64, |product, parameter| {
+                product.checked_mul(parameter.values.len() as u64)
+            })
+    }
+
+    /// How many configurations are valid; `None` when they are too many to count.
+    pub fn count(&self) -> Option<u64> {
+        if self.groups.iter().any(|group| group.count() == Some(0)) {
+            return Some(0);
+        }
+        self.groups.iter().try_fold(1_u64, |product, group| {
+            product.checked_mul(group.count()? as u64)
+        })
+    }
+
+    /// The parameters' values.
+    pub fn values<'a>(&'a self, config: &'a [u32]) -> impl Iterator<Item = Value> + 'a {
+        self.parameters
+            .iter()
+            .zip(config)
+            .map(|(parameter, index)| parameter.values[*index as usize])
+    }
+
+    pub fn contains(&self, config: &[u32]) -> bool {
+        let values = self.slots(config);
+        self.constraints
+            .iter()
+            .all(|constraint| constraint.holds(&values))
+    }
+
+    fn slots(&self, config: &[u32]) -> Vec<Value> {
+        self.input
+            .iter()
+            .copied()
+            .chain(self.values(config))
+            .collect()
+    }
+
+    /// The first valid combination, with earlier parameters changing last.
+    pub fn first(&self) -> Option<Config> {
+        self.assemble(|group, config| group.first(self, config))
+    }
+
+    /// The configuration at a position below [`Space::count`].
+    pub fn nth(&self, mut rank: u64) -> Option<Config> {
+        self.assemble(|group, config| {
+            let count = group.count().filter(|count| *count > 0)? as u64;
+            let row = rank % count;
+            rank /= count;
+            group.place(row as usize, config)
+        })
+    }
+
+    /// A random valid configuration, each as likely as any other wherever the space can be
+    /// counted. `None` when none was found.
+    pub fn sample(&self, rng: &mut Rng) -> Option<Config> {
+        self.assemble(|group, config| group.sample(self, rng, config))
+    }
+
+    /// Lets each group set its parameters, the last group first.
+    fn assemble(&self, mut set: impl FnMut(&Group, &mut Config) -> Option<()>) -> Option<Config> {
+        let mut config = vec![0; self.parameters.len()];
+        self.groups
+            .iter()
+            .rev()
+            .try_for_each(|group| set(group, &mut config))?;
+        Some(config)
+    }
+
+    /// Every valid configuration, once.
+    pub fn iter(&self) -> Box<dyn Iterator<Item = Config> + Send + '_> {
+        match self.count() {
+            Some(count) => Box::new((0..count).map_while(|rank| self.nth(rank))),
+            None => {
+                // Group after group, so that a dead end is left without trying what follows it.
+                let order: Vec<usize> = self
+                    .groups
+                    .iter()
+                    .flat_map(Group::members)
+                    .copied()
+                    .collect();
+                let mut walk = Walk::new(self, order, None);
+                Box::new(std::iter::from_fn(move || {
+                    let mut steps = u64::MAX;
+                    walk.advance(&mut steps).map(<[u32]>::to_vec)
+                }))
+            }
+        }
+    }
+
+    /// The valid configurations that differ from this one in one parameter.
+    pub fn neighbours<'a>(&'a self, config: &'a [u32]) -> impl Iterator<Item = Config> + 'a {
+        let changes = self
+            .parameters
+            .iter()
+            .enumerate()
+            .flat_map(move |(at, parameter)| {
+                (0..parameter.values.len() as u32)
+                    .filter(move |index| *index != config[at])
+                    .map(move |index| {
+                        let mut neighbour = config.to_vec();
+                        neighbour[at] = index;
+                        neighbour
+                    })
+            });
+        changes.filter(|neighbour| self.contains(neighbour))
+    }
+}

@@ -1,0 +1,69 @@
+use std::collections::HashSet;
+
+use super::expr::Scope;
+use super::*;
+
+/// Parameters `P0`, `P1`, ... with the values from 1 to their size, and an input `N` of 4.
+fn space(sizes: &[i64], constraints: &[String]) -> Space {
+    let mut scope = Scope::default();
+    scope.add_slot("N");
+    let parameters = sizes.iter().enumerate().map(|(at, size)| {
+        let name = format!("P{at}");
+        scope.add_slot(&name);
+        Parameter {
+            name: name.into(),
+            values: (1..=*size).map(Value::Int).collect(),
+        }
+    });
+    let parameters = parameters.collect();
+    let constraints = constraints
+        .iter()
+        .map(|text| Constraint::from_expr(text, Expr::parse(text, &scope).unwrap()));
+    Space::new(vec![Value::Int(4)], parameters, constraints.collect())
+}
+
+#[test]
+fn groups_give_what_brute_force_gives() {
+    let mut rng = Rng::with_seed(3);
+    for _ in 0..200 {
+        let sizes: Vec<i64> = (0..rng.usize(1..6)).map(|_| rng.i64(1..5)).collect();
+        let constraints: Vec<String> = (0..rng.usize(..4))
+            .map(|_| {
+                let (a, b) = (rng.usize(..sizes.len()), rng.usize(..sizes.len()));
+                [
+                    format!("P{a} % P{b} == 0"),
+                    format!("P{a} + P{b} > N"),
+                    format!("N > {}", rng.u8(..5)),
+                ][rng.usize(..3)]
+                .clone()
+            })
+            .collect();
+        let space = space(&sizes, &constraints);
+        let mut expected: Vec<Config> = space.with_constraints(&[]).iter().collect();
+        assert_eq!(Some(expected.len() as u64), space.cartesian());
+        expected.retain(|config| space.contains(config));
+
+        let mut listed: Vec<Config> = space.iter().collect();
+        listed.sort();
+        assert_eq!(listed, expected, "{constraints:?}");
+        assert_eq!(space.count(), Some(expected.len() as u64));
+        assert_eq!(space.first().as_ref(), expected.first());
+        assert_eq!(
+            space.sample(&mut rng).map(|config| space.contains(&config)),
+            expected.first().map(|_| true)
+        );
+    }
+}
+
+#[test]
+fn a_space_too_large_to_list_is_sampled() {
+    let names: Vec<String> = (0..30).map(|at| format!("P{at}")).collect();
+    let space = space(&[8; 30], &[format!("{} <= 120", names.join("+"))]);
+    assert_eq!((space.cartesian(), space.count()), (None, None));
+    assert_eq!(space.first(), Some(vec![0; 30]));
+    let mut rng = Rng::with_seed(4);
+    let samples: HashSet<Config> = (0..50).filter_map(|_| space.sample(&mut rng)).collect();
+    assert_eq!(samples.len(), 50);
+    assert!(samples.iter().all(|config| space.contains(config)));
+    assert_eq!(space.iter().take(20).collect::<HashSet<_>>().len(), 20);
+}

@@ -1,0 +1,311 @@
+//! Finds spec files and reads them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::node::{self, Node, Parsed, Table};
+use super::program::{self, Flags};
+use super::variables::{Variables, new_name};
+use super::{
+    Experiment, KernelSpec, Measuring, Mistake, ProgramSpec, Reading, Source, SpecError, Subject,
+    kernel, quote,
+};
+use crate::space::expr::Expr;
+use crate::store::Statistic;
+use crate::value::{Name, Named};
+
+const MAX_BYTES: u64 = 4 << 20;
+const MAX_REPEATS: f64 = 10_000.0;
+
+const KEYS: [&str; 11] = [
+    "name",
+    "program",
+    "kernel",
+    "flags",
+    "params",
+    "inputs",
+    "derived",
+    "constraints",
+    "baseline",
+    "metrics",
+    "measure",
+];
+
+/// What the command line changes in a spec.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub inputs: Vec<(String, String)>,
+    pub compiler: Option<String>,
+    pub repeats: Option<usize>,
+    pub statistic: Option<Statistic>,
+}
+
+/// The spec itself, or for a folder the specs under it that git does not ignore.
+pub fn find(path: &Path) -> Result<Vec<PathBuf>, SpecError> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let walk = ignore::WalkBuilder::new(path)
+        .parents(false)
+        .require_git(false)
+        .sort_by_file_path(Path::cmp)
+        .build();
+    let specs: Vec<PathBuf> = walk
+        .flatten()
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| is_spec(path))
+        .collect();
+    if specs.is_empty() {
+        let problem =
+            "this folder holds no spec: a TOML file with a [program] or [kernel] table".to_owned();
+        return Err(SpecError::Unusable {
+            path: path.to_owned(),
+            problem,
+        });
+    }
+    Ok(specs)
+}
+
+/// Other tools keep TOML files too. A spec with a mistake still counts, to be reported.
+pub fn is_spec(path: &Path) -> bool {
+    extension(path) == "toml"
+        && read(path).is_ok_and(|source| {
+            let (table, _) = toml::de::DeTable::parse_recoverable(&source.text);
+            table.get_ref().keys().any(|key| {
+                ["program", "kernel", "params", "flags"].contains(&key.get_ref().as_ref())
+            })
+        })
+}
+
+fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+fn read(path: &Path) -> Result<Source, SpecError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|source| SpecError::Read {
+            path: path.to_owned(),
+            source,
+        })?;
+    let unusable = |problem: &str| {
+        Err(SpecError::Unusable {
+            path: path.to_owned(),
+            problem: problem.to_owned(),
+        })
+    };
+    match encoding_rs::UTF_8.decode(&bytes) {
+        _ if bytes.len() as u64 > MAX_BYTES => unusable("a spec is limited to 4 MiB"),
+        (_, _, true) => unusable("this file is not UTF-8 text; save it as UTF-8"),
+        // A carriage return inside a command of several lines would reach the shell.
+        (text, ..) => Ok(Source {
+            path: path.to_owned(),
+            text: text.replace("\r\n", "\n"),
+        }),
+    }
+}
+
+pub fn load(path: &Path, overrides: &Overrides) -> Result<Experiment, SpecError> {
+    let source = match extension(path).as_str() {
+        "c" => single_file(path, "{cc}")?,
+        "cc" | "cpp" | "cxx" => single_file(path, "{cxx}")?,
+        _ => read(path)?,
+    };
+    parse(source, overrides)
+}
+
+/// The spec that a lone C or C++ file stands for.
+fn single_file(path: &Path, compiler: &str) -> Result<Source, SpecError> {
+    path.metadata().map_err(|source| SpecError::Read {
+        path: path.to_owned(),
+        source,
+    })?;
+    let file = format!(
+        "./{}",
+        path.file_name().unwrap_or_default().to_string_lossy()
+    );
+    let build = toml::Value::from(format!(
+        "{compiler} {{flags}} {} -o {{exe}} -lm -pthread",
+        quote(&file)
+    ));
+    Ok(Source {
+        path: path.to_owned(),
+        text: format!("[program]\nbuild = {build}\nrun = \"{{exe}}\"\n[flags]\n"),
+    })
+}
+
+/// Reads a spec whose text is at hand. Its path gives the folder and the default name.
+pub fn parse(source: Source, overrides: &Overrides) -> Result<Experiment, SpecError> {
+    let folder = std::path::absolute(&source.path)
+        .map(|path| path.with_file_name("").components().collect::<PathBuf>())
+        .map_err(|error| SpecError::Read {
+            path: source.path.clone(),
+            source: error,
+        })?;
+    let mut experiment =
+        experiment(&source, folder, overrides).map_err(|mistake| source.error(mistake))?;
+    experiment.measuring.repeats = overrides.repeats.or(experiment.measuring.repeats);
+    experiment.measuring.statistic = overrides
+        .statistic
+        .unwrap_or(experiment.measuring.statistic);
+    Ok(experiment)
+}
+
+fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed<Experiment> {
+    let document = node::document(&source.text)?;
+    let root = Node::new(&document, &source.text).table(&KEYS)?;
+    let (is_program, table) = match (root.get("program"), root.get("kernel")) {
+        (Some(node), None) => (true, node.table(&program::KEYS)?),
+        (None, Some(node)) => (false, node.table(&kernel::KEYS)?),
+        (_, Some(node)) => return Err(node.mistake("a spec has [program] or [kernel], not both")),
+        _ => {
+            return Err(Mistake::new(0..0, "there is nothing to tune")
+                .help("add a [program] table with a `run` command, or a [kernel] table"));
+        }
+    };
+    let flags = Flags::read(&root)?;
+    let variables = Variables::read(
+        &root,
+        flags.values(is_program.then_some(&table))?,
+        &overrides.inputs,
+    )?;
+    let (readings, formulas) = metrics(&root, &variables, is_program)?;
+    let subject = if is_program {
+        let compiler = overrides.compiler.as_deref();
+        Subject::Program(
+            ProgramSpec::read(
+                &table,
+                &flags,
+                compiler,
+                readings,
+                &variables.scope,
+                &folder,
+            )?
+            .into(),
+        )
+    } else {
+        Subject::Kernel(KernelSpec::read(&table, &variables)?.into())
+    };
+    let name = name(&root, &source.path)?;
+    let label = |key| {
+        table
+            .optional(key, Node::text)
+            .map(|text| text.filter(|_| is_program).map(Name::from))
+    };
+    Ok(Experiment {
+        name,
+        program: label("name")?.unwrap_or(name),
+        command: label("command")?.unwrap_or_else(|| "default".into()),
+        source: source.clone(),
+        folder,
+        workloads: variables.workloads()?,
+        scope: variables.scope,
+        formulas,
+        measuring: measuring(&root, &table)?,
+        subject,
+        definition: definition(&root, &table)?,
+    })
+}
+
+/// Value lists, limits and formulas stay out: a stored time is good whatever they become.
+fn definition(root: &Table, subject: &Table) -> Parsed<Vec<(String, String)>> {
+    let incidental = ["timeout", "build_timeout", "sources", "local_memory"];
+    let keys = subject
+        .entries
+        .iter()
+        .filter(|(key, ..)| !incidental.contains(key))
+        .cloned();
+    let readings = root
+        .section("metrics")?
+        .into_iter()
+        .filter(|(.., node)| node.is_table());
+    let entries = keys.chain(readings).chain(root.section("derived")?);
+    Ok(entries
+        .map(|(key, _, node)| (format!("`{key}` in the spec"), node.canonical()))
+        .collect())
+}
+
+/// The name becomes a folder's name.
+fn name(root: &Table, path: &Path) -> Parsed<Name> {
+    let Some(node) = root.get("name") else {
+        return Ok(path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .as_ref()
+            .into());
+    };
+    let name = node.text()?;
+    if name.is_empty()
+        || name.len() > 200
+        || name.starts_with('.')
+        || name.contains(|c: char| c == '/' || c.is_control())
+    {
+        return Err(node
+            .mistake("this cannot be the name of a folder")
+            .help("use 1 to 200 bytes, with no `/` and no leading `.`"));
+    }
+    Ok(name.into())
+}
+
+/// The metrics that the program reports, and those that follow from a formula.
+fn metrics(
+    root: &Table,
+    variables: &Variables,
+    is_program: bool,
+) -> Parsed<(Named<Reading>, Named<Expr>)> {
+    let (reported, computed): (Vec<_>, Vec<_>) = root
+        .section("metrics")?
+        .into_iter()
+        .partition(|(.., node)| node.is_table());
+    let mut scope = variables.scope.clone();
+    scope.add_slot("time");
+    let mut readings = Vec::new();
+    for entry in reported {
+        if !is_program {
+            return Err(entry
+                .2
+                .mistake("a kernel has no output to read a metric from"));
+        }
+        readings.push((
+            new_name(&entry, &scope)?,
+            Reading::read_metric(entry.2, &variables.scope)?,
+        ));
+        scope.add_slot(entry.0);
+    }
+    let mut formulas = Vec::new();
+    for (name, _, node) in computed {
+        let formula = node.expr(&scope)?;
+        variables.try_out(&formula, node.span(), false)?;
+        formulas.push((name.into(), formula.clone()));
+        if scope.get(name).is_none() {
+            scope.define(name, formula);
+        }
+    }
+    Ok((readings, formulas))
+}
+
+fn measuring(root: &Table, subject: &Table) -> Parsed<Measuring> {
+    let mut measuring = Measuring {
+        timeout: subject.optional("timeout", Node::duration)?,
+        build_timeout: subject.optional("build_timeout", Node::duration)?,
+        ..Measuring::default()
+    };
+    if let Some(table) = root.optional("measure", |node| node.table(&["repeats", "statistic"]))? {
+        measuring.statistic = table
+            .optional("statistic", Node::choice)?
+            .unwrap_or_default();
+        measuring.repeats = table.optional("repeats", |node| match node.magnitude()? {
+            count if count.fract() == 0.0 && (1.0..=MAX_REPEATS).contains(&count) => {
+                Ok(count as usize)
+            }
+            _ => Err(node.mistake(format!("expected a whole number from 1 to {MAX_REPEATS}"))),
+        })?;
+    }
+    Ok(measuring)
+}

@@ -1,0 +1,171 @@
+//! A spec file becomes one typed, validated [`Experiment`]. `docs/spec.md` describes the file.
+
+mod argument;
+mod check;
+mod error;
+mod kernel;
+mod load;
+mod node;
+mod program;
+mod reading;
+mod template;
+mod variables;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::space::expr::{Expr, Scope};
+use crate::space::{Config, Constraint, Space};
+use crate::store::Statistic;
+use crate::value::{Name, Named, Value};
+
+pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
+pub use check::{Check, Tolerance};
+pub use error::{Mistake, Source, SpecError};
+pub use kernel::{Api, KernelSpec, Launch};
+pub use load::{Overrides, find, is_spec, load, parse};
+pub use program::ProgramSpec;
+pub use reading::{Combine, Locator, Reading, seconds_per};
+pub use template::{Builtin, Template, quote};
+
+/// Bytes of the spec's text.
+pub type Span = Range<usize>;
+
+/// Expressions read one slice of values: the inputs, the flags, the parameters, and for a
+/// metric's formula the time and the reported metrics too.
+#[derive(Debug)]
+pub struct Experiment {
+    pub name: Name,
+    pub program: Name,
+    pub command: Name,
+    pub source: Source,
+    /// Where commands run and relative paths start.
+    pub folder: PathBuf,
+    /// The inputs, parameters and derived values.
+    pub scope: Scope,
+    pub workloads: Vec<Workload>,
+    pub formulas: Named<Expr>,
+    pub measuring: Measuring,
+    pub subject: Subject,
+    /// The parts of the spec that decide what a time means, each under a name for people.
+    pub definition: Vec<(String, String)>,
+}
+
+/// One dataset, and the configurations for it. Their first parameter is always the flags.
+#[derive(Debug)]
+pub struct Workload {
+    pub dataset: Name,
+    pub inputs: Named,
+    pub space: Arc<Space>,
+    pub baseline: Config,
+    /// Whether the spec names the baseline, rather than taking the first valid combination.
+    named_baseline: bool,
+}
+
+#[derive(Debug)]
+pub enum Subject {
+    Program(Box<ProgramSpec>),
+    Kernel(Box<KernelSpec>),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Measuring {
+    /// A fixed number of runs for each configuration, in place of adaptive repeats.
+    pub repeats: Option<usize>,
+    pub statistic: Statistic,
+    pub timeout: Option<Duration>,
+    pub build_timeout: Option<Duration>,
+}
+
+/// A configuration on a workload.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Trial {
+    pub workload: usize,
+    pub config: Config,
+}
+
+impl Experiment {
+    pub fn baseline(&self, workload: usize) -> Trial {
+        Trial {
+            workload,
+            config: self.workloads[workload].baseline.clone(),
+        }
+    }
+
+    /// The values for expressions to read.
+    pub fn values(&self, trial: &Trial) -> Vec<Value> {
+        let workload = &self.workloads[trial.workload];
+        let inputs = workload.inputs.iter().map(|(_, value)| *value);
+        inputs.chain(workload.space.values(&trial.config)).collect()
+    }
+
+    pub fn flags(&self, trial: &Trial) -> Name {
+        match self.workloads[trial.workload]
+            .space
+            .values(&trial.config)
+            .next()
+        {
+            Some(Value::Text(flags)) => flags,
+            _ => Name::default(),
+        }
+    }
+
+    /// The parameters other than the flags.
+    pub fn params(&self, trial: &Trial) -> Named {
+        let space = &self.workloads[trial.workload].space;
+        let names = space.parameters().iter().map(|parameter| parameter.name);
+        names.zip(space.values(&trial.config)).skip(1).collect()
+    }
+
+    /// `-DNAME=value` for each parameter.
+    pub fn defines(&self, trial: &Trial) -> Vec<String> {
+        self.params(trial)
+            .iter()
+            .map(|(name, value)| format!("-D{name}={value}"))
+            .collect()
+    }
+
+    /// Adds constraints that only the target knows, such as a device's limits.
+    pub fn restrict(&mut self, limits: &[Constraint]) -> Result<(), SpecError> {
+        let constraints = [self.workloads[0].space.constraints(), limits].concat();
+        let parameters = self.workloads[0].space.parameters().into();
+        let inputs: Vec<&Named> = self
+            .workloads
+            .iter()
+            .map(|workload| &workload.inputs)
+            .collect();
+        let spaces = variables::spaces(&inputs, parameters, &constraints);
+        for (workload, space) in self.workloads.iter_mut().zip(spaces) {
+            let named = workload.named_baseline.then(|| workload.baseline.clone());
+            workload.baseline =
+                variables::baseline(&space, &workload.inputs, named).map_err(|(_, message)| {
+                    self.source
+                        .error(Mistake::new(self.subject.span(), message))
+                })?;
+            workload.space = space;
+        }
+        Ok(())
+    }
+}
+
+impl Subject {
+    /// Where the spec says how to run.
+    pub fn span(&self) -> Span {
+        match self {
+            Subject::Program(program) => program.run.span.clone(),
+            Subject::Kernel(kernel) => kernel.launch.name.span.clone(),
+        }
+    }
+
+    /// Where the spec says how to build.
+    pub fn build_span(&self) -> Span {
+        match self {
+            Subject::Program(program) => {
+                program.build.as_ref().unwrap_or(&program.run).span.clone()
+            }
+            Subject::Kernel(kernel) => kernel.launch.span.clone(),
+        }
+    }
+}

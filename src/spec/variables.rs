@@ -1,0 +1,426 @@
+//! The tables that define names: `[inputs]`, `[params]`, `[derived]`, `[constraints]` and
+//! `[baseline]`, and the workloads that follow from them.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::node::{Entry, Node, Parsed, Table};
+use super::{Builtin, Mistake, Span, Workload};
+use crate::space::expr::{EvalError, Expr, Scope};
+use crate::space::{Config, Constraint, Parameter, Space};
+use crate::spelling;
+use crate::value::{Name, Named, Value, label};
+
+const MAX_WORKLOADS: usize = 10_000;
+
+/// Words that mean something else in an expression.
+const KEYWORDS: [&str; 12] = [
+    "time", "if", "else", "for", "in", "not", "and", "or", "True", "False", "true", "false",
+];
+
+pub struct Variables {
+    pub scope: Scope,
+    inputs: Vec<Parameter>,
+    /// The flags come first.
+    parameters: Vec<Parameter>,
+    constraints: Vec<(Constraint, Span)>,
+    /// The baseline's values, as far as the spec names them: the parameter and the value's position.
+    baseline: Vec<(usize, u32)>,
+    baseline_span: Span,
+}
+
+impl Variables {
+    pub fn new(inputs: Vec<Parameter>, flags: Vec<Value>) -> Self {
+        let mut scope = Scope::default();
+        inputs.iter().for_each(|input| scope.add_slot(&input.name));
+        scope.add_slot("flags");
+        let parameters = vec![Parameter {
+            name: "flags".into(),
+            values: flags,
+        }];
+        Variables {
+            scope,
+            inputs,
+            parameters,
+            constraints: Vec::new(),
+            baseline: Vec::new(),
+            baseline_span: 0..0,
+        }
+    }
+
+    pub fn read(root: &Table, flags: Vec<Value>, replaced: &[(String, String)]) -> Parsed<Self> {
+        let list = |entry: &Entry, scope: &Scope| {
+            Ok(Parameter {
+                name: new_name(entry, scope)?,
+                values: values(entry.2)?,
+            })
+        };
+        let inputs = root.section("inputs")?;
+        let mut inputs = inputs
+            .iter()
+            .map(|entry| list(entry, &Scope::default()))
+            .collect::<Parsed<Vec<_>>>()?;
+        let inputs_span = root.get("inputs").map_or(0..0, Node::span);
+        replace_inputs(&mut inputs, replaced).map_err(|mistake| Mistake {
+            span: inputs_span.clone(),
+            ..mistake
+        })?;
+        if inputs
+            .iter()
+            .map(|input| input.values.len() as f64)
+            .product::<f64>()
+            > MAX_WORKLOADS as f64
+        {
+            return Err(Mistake::new(
+                inputs_span,
+                format!("the inputs are limited to {MAX_WORKLOADS} combinations"),
+            ));
+        }
+
+        let mut variables = Variables::new(inputs, flags);
+        for entry in root.section("params")? {
+            variables.add_parameter(list(&entry, &variables.scope)?);
+        }
+        for entry in root.section("derived")? {
+            let (name, expr) = (
+                new_name(&entry, &variables.scope)?,
+                entry.2.expr(&variables.scope)?,
+            );
+            variables.try_out(&expr, entry.2.span(), true)?;
+            variables.scope.define(&name, expr);
+        }
+        for (name, _, node) in root.section("constraints")? {
+            variables.add_constraint(name, node.expr(&variables.scope)?, node.span())?;
+        }
+        for (name, span, node) in root.section("baseline")? {
+            variables.name_baseline(name, span, node)?;
+        }
+        Ok(variables)
+    }
+
+    pub fn add_parameter(&mut self, parameter: Parameter) {
+        self.scope.add_slot(&parameter.name);
+        self.parameters.push(parameter);
+    }
+
+    pub fn add_constraint(&mut self, name: &str, expr: Expr, span: Span) -> Parsed<()> {
+        self.try_out(&expr, span.clone(), false)?;
+        self.constraints
+            .push((Constraint::from_expr(name, expr), span));
+        Ok(())
+    }
+
+    /// How many of the slots are inputs.
+    pub fn inputs(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// An expression that gives one value.
+    pub fn scalar(&self, node: Node) -> Parsed<Expr> {
+        let expr = node.expr(&self.scope)?;
+        self.try_out(&expr, node.span(), false).map(|()| expr)
+    }
+
+    /// Finds mistakes of type now, by trying the values of each name that the expression uses.
+    pub fn try_out(&self, expr: &Expr, span: Span, may_be_list: bool) -> Parsed<()> {
+        let lists: Vec<&[Value]> = self
+            .inputs
+            .iter()
+            .chain(&self.parameters)
+            .map(|named| &named.values[..])
+            .collect();
+        let mut values: Vec<Value> = lists.iter().map(|list| list[0]).collect();
+        // A metric's formula also reads the time and the reported metrics.
+        values.resize(
+            values
+                .len()
+                .max(expr.slots().last().map_or(0, |last| last + 1)),
+            Value::Float(1.0),
+        );
+        let mut attempt = |change: Option<(usize, Value)>| {
+            change
+                .into_iter()
+                .for_each(|(slot, value)| values[slot] = value);
+            let outcome = if may_be_list {
+                expr.eval_list(&values).err()
+            } else {
+                expr.eval(&values).err()
+            };
+            match outcome {
+                Some(error @ (EvalError::Type(_) | EvalError::TooLong)) => {
+                    Err(Mistake::new(span.clone(), error.to_string()))
+                }
+                _ => Ok(()),
+            }
+        };
+        attempt(None)?;
+        let slots = expr.slots().iter().filter(|slot| **slot < lists.len());
+        slots
+            .flat_map(|slot| lists[*slot].iter().take(64).map(|value| (*slot, *value)))
+            .try_for_each(|change| attempt(Some(change)))
+    }
+
+    fn name_baseline(&mut self, name: &str, span: Span, node: Node) -> Parsed<()> {
+        let names = self.parameters[1..]
+            .iter()
+            .map(|parameter| parameter.name.as_str());
+        let Some(at) = names.clone().position(|known| known == name) else {
+            return Err(Mistake::new(span, format!("unknown parameter `{name}`"))
+                .help(spelling::advice(name, names)));
+        };
+        if !self.prefer(at + 1, node.value()?, node.span()) {
+            return Err(node
+                .mistake(format!("this is not one of the values of `{name}`"))
+                .help("add it to the list in [params]"));
+        }
+        Ok(())
+    }
+
+    /// Makes the value a parameter's baseline. False when the parameter has no such value.
+    pub fn prefer(&mut self, parameter: usize, value: Value, span: Span) -> bool {
+        let index = self.parameters[parameter]
+            .values
+            .iter()
+            .position(|known| *known == value);
+        self.baseline
+            .extend(index.map(|index| (parameter, index as u32)));
+        self.baseline_span = span;
+        index.is_some()
+    }
+
+    pub fn workloads(&self) -> Parsed<Vec<Workload>> {
+        let combinations = self
+            .inputs
+            .iter()
+            .fold(vec![Named::new()], |combinations, input| {
+                let extended = |start: &Named| {
+                    input
+                        .values
+                        .iter()
+                        .map(|value| [&start[..], &[(input.name, *value)]].concat())
+                        .collect::<Vec<_>>()
+                };
+                combinations.iter().flat_map(extended).collect()
+            });
+        let constraints: Vec<Constraint> = self
+            .constraints
+            .iter()
+            .map(|(constraint, _)| constraint.clone())
+            .collect();
+        let spaces = spaces(
+            &combinations.iter().collect::<Vec<_>>(),
+            self.parameters.clone().into(),
+            &constraints,
+        );
+        let workload = |(inputs, space): (Named, Arc<Space>)| {
+            let named = self.named_baseline(&space);
+            let named_baseline = named.is_some();
+            let baseline = baseline(&space, &inputs, named).map_err(|(culprit, message)| {
+                let (span, help) = if named_baseline {
+                    (
+                        self.baseline_span.clone(),
+                        "name a baseline that meets the constraints",
+                    )
+                } else {
+                    (
+                        self.constraints[culprit].1.clone(),
+                        "loosen it, or add values that meet it",
+                    )
+                };
+                Mistake::new(span, message).help(help)
+            })?;
+            let dataset = if inputs.is_empty() {
+                "default".into()
+            } else {
+                label(&inputs).into()
+            };
+            Ok(Workload {
+                dataset,
+                inputs,
+                space,
+                baseline,
+                named_baseline,
+            })
+        };
+        combinations.into_iter().zip(spaces).map(workload).collect()
+    }
+
+    /// The first valid combination with the named values; failing that, the first with them.
+    fn named_baseline(&self, space: &Space) -> Option<Config> {
+        if self.baseline.is_empty() {
+            return None;
+        }
+        let mut config = vec![0; self.parameters.len()];
+        let mut constraints = space.constraints().to_vec();
+        for &(parameter, index) in &self.baseline {
+            config[parameter] = index;
+            let (slot, value) = (
+                self.inputs.len() + parameter,
+                self.parameters[parameter].values[index as usize],
+            );
+            constraints.push(Constraint::new("baseline", [slot].into(), move |values| {
+                values[slot] == value
+            }));
+        }
+        if space.contains(&config) {
+            Some(config)
+        } else {
+            space
+                .with_constraints(&constraints)
+                .first()
+                .or(Some(config))
+        }
+    }
+}
+
+/// A space for each combination of inputs. They share one where no constraint reads an input.
+pub fn spaces(
+    inputs: &[&Named],
+    parameters: Arc<[Parameter]>,
+    constraints: &[Constraint],
+) -> Vec<Arc<Space>> {
+    let read = |inputs: &Named| -> Vec<Value> {
+        let is_read = |slot: &usize| {
+            constraints
+                .iter()
+                .any(|constraint| constraint.slots.contains(slot))
+        };
+        (0..inputs.len())
+            .filter(is_read)
+            .map(|slot| inputs[slot].1)
+            .collect()
+    };
+    let mut built = std::collections::HashMap::new();
+    let space_for = |inputs: &&Named| {
+        let values = inputs.iter().map(|(_, value)| *value).collect();
+        let build = || Arc::new(Space::new(values, parameters.clone(), constraints.to_vec()));
+        built.entry(read(inputs)).or_insert_with(build).clone()
+    };
+    inputs.iter().map(space_for).collect()
+}
+
+/// The baseline of a space; or else the constraint to blame, and a message.
+pub fn baseline(
+    space: &Space,
+    inputs: &Named,
+    named: Option<Config>,
+) -> Result<Config, (usize, String)> {
+    let survivor = |space: &Space| match &named {
+        Some(config) => space.contains(config).then(|| config.clone()),
+        None => space.first(),
+    };
+    survivor(space).ok_or_else(|| {
+        let constraints = space.constraints();
+        let culprit = (0..constraints.len())
+            .find(|last| survivor(&space.with_constraints(&constraints[..=*last])).is_none());
+        let culprit = culprit.unwrap_or(0);
+        let place = if inputs.is_empty() {
+            String::new()
+        } else {
+            format!(" for {}", label(inputs))
+        };
+        let name = &constraints[culprit].name;
+        let message = match named {
+            Some(_) => format!("the baseline breaks the constraint `{name}`{place}"),
+            None => format!(
+                "the space is empty{place}: no configuration is left after the constraint `{name}`"
+            ),
+        };
+        (culprit, message)
+    })
+}
+
+pub fn is_identifier(name: &str) -> bool {
+    !name.starts_with(|c: char| c.is_ascii_digit())
+        && !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// A name becomes a macro and an environment variable, so it must suit both.
+pub fn new_name((name, span, _): &Entry, scope: &Scope) -> Parsed<Name> {
+    let problem = if !is_identifier(name) {
+        "is not a name: use letters, digits and `_`"
+    } else if KEYWORDS.contains(name) || Builtin::ALL.iter().any(|(builtin, _)| builtin == name) {
+        "is reserved: choose another name"
+    } else if scope.get(name).is_some() {
+        "is defined twice"
+    } else {
+        return Ok(Name::from(name));
+    };
+    Err(Mistake::new(span.clone(), format!("`{name}` {problem}")))
+}
+
+/// A list, or an expression that gives one. A value that stands twice counts once.
+fn values(node: Node) -> Parsed<Vec<Value>> {
+    let values = if node.as_text().is_some() {
+        let as_list = "text here is an expression; for one text value, write a list: [\"text\"]";
+        let expr = node.expr(&Scope::default()).map_err(|mistake| {
+            if mistake.message.starts_with("unknown name") {
+                mistake.help(as_list)
+            } else {
+                mistake
+            }
+        })?;
+        expr.eval_list(&[])
+            .map_err(|error| node.mistake(error.to_string()))?
+    } else {
+        node.items()
+            .into_iter()
+            .map(Node::value)
+            .collect::<Parsed<_>>()?
+    };
+    distinct(values).ok_or_else(|| {
+        node.mistake("this list is empty, and so is the space")
+            .help("give it at least one value")
+    })
+}
+
+/// `None` when there are no values.
+pub fn distinct(values: Vec<Value>) -> Option<Vec<Value>> {
+    let values: IndexSet<Value> = values.into_iter().collect();
+    (!values.is_empty()).then(|| values.into_iter().collect())
+}
+
+/// Applies `--input NAME=VALUE`. A value is read as the kind that the input already has.
+fn replace_inputs(inputs: &mut [Parameter], replaced: &[(String, String)]) -> Parsed<()> {
+    let names = || inputs.iter().map(|input| input.name.as_str());
+    if let Some((name, _)) = replaced
+        .iter()
+        .find(|(name, _)| !names().any(|known| known == name))
+    {
+        return Err(Mistake::new(
+            0..0,
+            format!("--input names `{name}`, which is not an input of this spec"),
+        )
+        .help(spelling::advice(name, names())));
+    }
+    for input in inputs {
+        let mut values = Vec::new();
+        for (name, text) in replaced.iter().filter(|(name, _)| input.name == *name) {
+            if input
+                .values
+                .iter()
+                .any(|value| matches!(value, Value::Text(_)))
+            {
+                values.push(text.as_str().into());
+                continue;
+            }
+            let list = Expr::parse(&format!("[{text}]"), &Scope::default());
+            let numbers = list
+                .ok()
+                .and_then(|list| list.eval_list(&[]).ok())
+                .filter(|numbers| !numbers.is_empty());
+            values.extend(numbers.ok_or_else(|| {
+                Mistake::new(
+                    0..0,
+                    format!("--input {name}={text}: expected a number, or several with commas"),
+                )
+            })?);
+        }
+        if let Some(values) = distinct(values) {
+            input.values = values;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! What is tuned, behind one pair of traits: build a configuration, then run it on an input.
+
+mod fault;
+pub mod program;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::machine::Cores;
+use crate::process::{Cancel, Limit, Supervisor};
+use crate::spec::{Experiment, Trial};
+use crate::value::{Name, Named};
+
+pub use fault::{Failure, Fault, TargetError};
+
+pub trait Target: Sync {
+    fn setting(&self) -> &Setting;
+
+    /// How many workers may exist at once. The runner asks after the baseline has run.
+    fn max_workers(&self) -> usize {
+        usize::MAX
+    }
+
+    fn worker(&self) -> Box<dyn Worker + '_>;
+
+    /// What a person would type to get this configuration.
+    fn replay(&self, _trial: &Trial) -> Option<String> {
+        None
+    }
+}
+
+/// Belongs to one thread. The first run of each workload is its baseline's.
+pub trait Worker: Send {
+    /// Is quick for a build that is still there, so the runner calls it freely.
+    fn build(&mut self, trial: &Trial, limit: Limit) -> Result<Build, Fault>;
+
+    /// Runs once, and checks the output. This worker has been asked to build the trial.
+    fn run(&mut self, trial: &Trial, limit: Limit) -> Result<Sample, Fault>;
+}
+
+/// Where the times come from.
+#[derive(Clone, Debug, Default)]
+pub struct Setting {
+    pub compiler: Name,
+    pub device: Option<Name>,
+    /// The GPU that is timed, by its place on the bus. Without one, the CPU is.
+    pub gpu: Option<String>,
+    /// What else tells one toolchain from another, for the fingerprint.
+    pub toolchain: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Build {
+    pub seconds: Option<f64>,
+    pub binary_bytes: Option<u64>,
+    pub binary_hash: Option<Name>,
+    /// Whether an equal hash with equal parameters means an equal run.
+    pub hash_tells_all: bool,
+    /// The build stays on disk for as long as this is held.
+    pub keep: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Build {
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs_f64(self.seconds.unwrap_or(0.0))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    pub time_s: f64,
+    /// What the run cost, which a reported time need not show.
+    pub wall: Duration,
+    pub resolution_s: f64,
+    /// The metrics that the spec reads from the output come first, in its order.
+    pub metrics: Named<f64>,
+    /// What was compared; `none` when nothing was.
+    pub check: Name,
+}
+
+/// What opening a target needs besides the experiment.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    pub supervisor: &'a Supervisor,
+    pub cancel: &'a Cancel,
+    pub pin: Option<&'a Cores>,
+}
+
+/// A device's limits narrow the experiment's space, so the experiment is handed back.
+pub fn open<'a>(
+    experiment: &'a mut Experiment,
+    _device: Option<&str>,
+    host: Host<'a>,
+    _note: &dyn Fn(&str),
+) -> Result<(&'a Experiment, Box<dyn Target + 'a>), TargetError> {
+    match &experiment.subject {
+        crate::spec::Subject::Program(spec) => Ok((
+            experiment,
+            Box::new(program::Program::open(experiment, spec, host)?),
+        )),
+        crate::spec::Subject::Kernel(_) => Err(TargetError::Device("kernels cannot be run".into())),
+    }
+}

@@ -1,0 +1,143 @@
+//! What a run wrote, and whether it is what the baseline wrote.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::commands::Job;
+use super::compare::difference;
+use super::shell::{Shell, Step};
+use crate::process::{Capture, Limit};
+use crate::spec::{Builtin, Check};
+use crate::store::Status;
+use crate::target::Fault;
+use crate::value::Name;
+
+/// The time stamp of an output file that the coming run has yet to write.
+const STALE: SystemTime = SystemTime::UNIX_EPOCH;
+
+/// A check command gets this long at least, since it can be slower than the program.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Outputs {
+    /// Each under the name that messages call it by.
+    compared: Vec<(String, Capture)>,
+    /// Stdout as it was, for a check command.
+    stdout: Vec<u8>,
+}
+
+/// Keeps a run that writes nothing from passing with an earlier run's file. Only in the build's
+/// own folder is the file removed: elsewhere it could be the user's only copy.
+pub fn mark_stale(path: &Path, dir: &Path) -> io::Result<()> {
+    match path.is_file() {
+        true if path.starts_with(dir) => fs::remove_file(path),
+        true => File::open(path)?.set_modified(STALE),
+        false => Ok(()),
+    }
+}
+
+pub fn read_written(path: &Path, name: &str, status: Status) -> Result<Capture, Fault> {
+    if !path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.modified().ok() != Some(STALE))
+    {
+        return Err(Fault::failed(
+            status,
+            format!("the run did not write {name}"),
+        ));
+    }
+    let mut capture = Capture::default();
+    io::copy(&mut File::open(path)?, &mut capture)?;
+    Ok(capture)
+}
+
+impl Outputs {
+    /// `rest` is stdout without the measurements, where it had any.
+    pub fn collect(
+        check: &Check,
+        rest: Option<Vec<u8>>,
+        stdout: Capture,
+        job: &Job,
+    ) -> Result<Self, Fault> {
+        let mut outputs = Outputs {
+            compared: Vec::new(),
+            stdout: Vec::new(),
+        };
+        if check.command.is_some() {
+            outputs.stdout = stdout.bytes.clone();
+        }
+        if check.stdout {
+            outputs.compared.push((
+                "stdout".to_owned(),
+                Capture {
+                    bytes: rest.unwrap_or(stdout.bytes),
+                    ..stdout
+                },
+            ));
+        }
+        for file in &check.files {
+            outputs.compared.push((
+                file.text.clone(),
+                read_written(&job.path(file)?, &file.text, Status::WrongOutput)?,
+            ));
+        }
+        for (_, capture) in outputs
+            .compared
+            .iter_mut()
+            .filter(|_| !check.ignore.is_empty())
+        {
+            let lines = capture.bytes.split_inclusive(|byte| *byte == b'\n');
+            let is_ignored = |line: &[u8]| {
+                check
+                    .ignore
+                    .iter()
+                    .any(|pattern| pattern.is_match(line.strip_suffix(b"\n").unwrap_or(line)))
+            };
+            capture.bytes = lines
+                .filter(|line| !is_ignored(line))
+                .flatten()
+                .copied()
+                .collect();
+        }
+        Ok(outputs)
+    }
+
+    /// Says what was checked.
+    pub fn check(
+        &self,
+        reference: &Outputs,
+        check: &Check,
+        shell: &Shell,
+        job: &Job,
+        limit: Limit,
+    ) -> Result<Name, Fault> {
+        let mut checked = Vec::new();
+        for ((name, found), (_, expected)) in self.compared.iter().zip(&reference.compared) {
+            if let Some(difference) = difference(found, expected, check.tolerance) {
+                return Err(Fault::failed(
+                    Status::WrongOutput,
+                    format!("{name} {difference}"),
+                ));
+            }
+            // That nothing equals nothing says nothing of the answer.
+            checked.extend((!expected.bytes.trim_ascii().is_empty()).then_some(name.as_str()));
+        }
+        if let Some(command) = &check.command {
+            fs::write(job.file(Builtin::Stdout), &self.stdout)?;
+            fs::write(job.file(Builtin::BaselineStdout), &reference.stdout)?;
+            let limit = Limit {
+                timeout: limit.timeout.max(CHECK_TIMEOUT),
+                ..limit
+            };
+            shell.run(Step::Check, &job.command(command)?, job, limit)?;
+            checked.push("command");
+        }
+        Ok(if checked.is_empty() {
+            "none".into()
+        } else {
+            checked.join(", ").into()
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Runs one command under `sh`, and turns a bad ending into its cause.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::commands::Job;
+use crate::process::{Ending, Finished, Limit, describe_exit};
+use crate::store::Status;
+use crate::target::fault::excerpt;
+use crate::target::{Failure, Fault, Host, TargetError};
+
+/// How compilers, allocators and shells report a lack of memory. The kernel's own answer to it
+/// is SIGKILL.
+const OUT_OF_MEMORY: [&str; 7] = [
+    "sigkill",
+    "killed",
+    "out of memory",
+    "cannot allocate memory",
+    "memory exhausted",
+    "bad_alloc",
+    "memoryerror",
+];
+const DISK_FULL: [&str; 2] = ["no space left on device", "disk quota exceeded"];
+
+pub struct Shell<'a> {
+    pub host: Host<'a>,
+    pub folder: &'a Path,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Build,
+    Run,
+    Check,
+}
+
+impl Shell<'_> {
+    pub fn run(
+        &self,
+        step: Step,
+        script: &str,
+        job: &Job,
+        limit: Limit,
+    ) -> Result<Finished, Fault> {
+        let mut command = Command::new("sh");
+        command.args(["-c", "--", script]).current_dir(self.folder);
+        if step == Step::Build {
+            // A killed compiler leaves its temporary files, so they go where they are cleaned up.
+            // Its messages are matched below, so they must not be translated.
+            command
+                .env("TMPDIR", self.host.supervisor.scratch())
+                .env("LANGUAGE", "en")
+                .env("LC_MESSAGES", "C");
+        } else {
+            command.envs(job.variables());
+        }
+        let cores = self
+            .host
+            .pin
+            .filter(|_| step == Step::Run)
+            .map(|cores| &cores.set);
+        let finished = self.host.supervisor.run(&mut command, cores, limit)?;
+        let (what, status) = match step {
+            Step::Build => ("the build", Status::BuildFailed),
+            Step::Run => ("the run", Status::Crashed),
+            Step::Check => ("the check command", Status::WrongOutput),
+        };
+        let exit = match finished.ending {
+            Ending::Exited(exit) if exit.success() => return Ok(finished),
+            // A scheduler signals every process of a job, and that is not the program's fault.
+            _ if limit.cancel.signal().is_some() => return Err(Fault::Cancelled),
+            Ending::Cancelled => return Err(Fault::Cancelled),
+            Ending::TimedOut => return Err(Fault::timed_out(what, limit.timeout)),
+            Ending::Exited(exit) => describe_exit(exit),
+        };
+
+        let said = if finished.stderr.bytes.is_empty() {
+            &finished.stdout
+        } else {
+            &finished.stderr
+        };
+        let said = String::from_utf8_lossy(&said.bytes);
+        let mentions = |phrases: &[&str]| {
+            let all = format!("{exit} {said}").to_lowercase();
+            phrases.iter().any(|phrase| all.contains(phrase))
+        };
+        let message = format!(
+            "{what} failed: {exit}\n{}",
+            excerpt(&self.without_paths(&said, job))
+        )
+        .trim_end()
+        .to_owned();
+        if mentions(&DISK_FULL) {
+            return Err(TargetError::DiskFull(message).into());
+        }
+        Err(Failure {
+            status,
+            message,
+            out_of_memory: mentions(&OUT_OF_MEMORY),
+        }
+        .into())
+    }
+
+    /// Records are shared, and paths tell of the user and of folders that are gone.
+    fn without_paths(&self, text: &str, job: &Job) -> String {
+        let text = text.replace(job.dir.to_string_lossy().as_ref(), "{dir}");
+        match self.folder.parent() {
+            Some(_) => text.replace(&format!("{}/", self.folder.display()), ""),
+            None => text,
+        }
+    }
+}
