@@ -1,0 +1,109 @@
+//! Records become answers: speedups, classes, fronts and effects. One code path serves our own
+//! records and imported ones. `docs/analysis.md` states the rules.
+
+mod benchmark;
+mod classes;
+mod comparison;
+mod effects;
+mod failures;
+mod identity;
+mod notes;
+mod pareto;
+mod solutions;
+mod table;
+mod tabulate;
+pub mod units;
+mod workload;
+
+use rayon::prelude::*;
+
+pub use benchmark::{Benchmark, Overall};
+pub use classes::{Class, HeldFlag, Member};
+pub use effects::{Effect, Factor, effects};
+pub use identity::{Filter, Identity};
+pub use pareto::{Objective, Trade};
+pub use solutions::{Numbering, REFERENCE_FLAGS, Snapshot, Solution, SolutionId, Solutions};
+pub use table::{Column, Field, Kind, Rows, Table};
+pub use tabulate::Tables;
+pub use workload::{Answer, Outcome, Reaction, Workload};
+
+use crate::store::Record;
+
+/// An insertion-ordered map with a hash quick enough for a lookup per record.
+type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+
+pub const DEFAULT_THRESHOLD: f64 = 1.05;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The least speedup that makes a solution a workload's class.
+    pub threshold: f64,
+    pub filters: Vec<Filter>,
+    /// What is traded against time on the Pareto fronts.
+    pub objectives: Vec<Objective>,
+}
+
+pub struct Analysis<'a> {
+    pub settings: &'a Settings,
+    pub solutions: Solutions<'a>,
+    /// In name order. The lists below refer to workloads by their position here.
+    pub workloads: Vec<Workload<'a>>,
+    pub benchmarks: Vec<Benchmark>,
+    pub classes: Vec<Class>,
+    pub flags: Vec<HeldFlag>,
+}
+
+impl<'a> Analysis<'a> {
+    /// `earlier` is the numbering of an earlier analysis, which this one keeps to.
+    pub fn new(
+        records: &'a [Record],
+        snapshots: &[Snapshot],
+        earlier: Numbering,
+        settings: &'a Settings,
+    ) -> Self {
+        // All records are numbered, so that a filter changes no number.
+        let (solutions, solution_of) = Solutions::number(records, snapshots, earlier);
+        let mut groups: Map<Identity, Vec<&Record>> = Map::default();
+        for record in records {
+            groups.entry(Identity::of(record)).or_default().push(record);
+        }
+        groups.retain(|identity, _| Filter::all_admit(&settings.filters, identity));
+        groups.sort_unstable_keys();
+        let workloads: Vec<Workload> = (Vec::from_iter(groups).into_par_iter())
+            .map(|(identity, group)| {
+                let solution = |record: &Record| solution_of.get(record);
+                Workload::new(identity, group, &solutions, solution, settings.threshold)
+            })
+            .collect();
+
+        let benchmarks = benchmark::all(&workloads);
+        let classes = classes::all(&workloads, &benchmarks);
+        let flags = classes::by_flag(&classes, &solutions);
+        Analysis {
+            settings,
+            solutions,
+            workloads,
+            benchmarks,
+            classes,
+            flags,
+        }
+    }
+
+    pub fn select(&self, positions: &[usize]) -> impl Iterator<Item = &Workload<'a>> {
+        positions.iter().map(|position| &self.workloads[*position])
+    }
+
+    /// The solutions that could have been the class of one of the workloads, measured or not,
+    /// by compiler and number.
+    pub fn candidates(&self, workloads: &[&Workload]) -> Vec<SolutionId> {
+        let mut ids = foldhash::HashSet::default();
+        for workload in workloads {
+            let candidates = workload.reactions.iter().filter(|r| r.candidate);
+            ids.extend(candidates.map(|reaction| reaction.solution));
+            ids.extend(&workload.missing);
+        }
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_unstable();
+        ids
+    }
+}

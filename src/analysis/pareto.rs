@@ -1,0 +1,93 @@
+//! The configurations that no other beats in both time and a second objective.
+
+use std::convert::Infallible;
+use std::str::FromStr;
+
+use super::{Reaction, Workload};
+use crate::store::Record;
+use crate::value::Name;
+
+/// `NAME` or `min:NAME` to minimise a quantity, `max:NAME` to maximise it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Objective {
+    pub name: Name,
+    pub maximise: bool,
+}
+
+impl FromStr for Objective {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        let most = text.strip_prefix("max:");
+        let name = most.or(text.strip_prefix("min:")).unwrap_or(text);
+        Ok(Objective {
+            name: name.strip_prefix("metric.").unwrap_or(name).into(),
+            maximise: most.is_some(),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Trade<'a> {
+    pub reaction: &'a Reaction<'a>,
+    pub time_s: f64,
+    pub value: f64,
+}
+
+impl Objective {
+    pub const SIZE: &'static str = "binary_bytes";
+
+    pub fn size() -> Self {
+        Objective {
+            name: Self::SIZE.into(),
+            maximise: false,
+        }
+    }
+
+    /// All that a record offers to trade against its time.
+    pub fn offered(record: &Record) -> impl Iterator<Item = (&'static str, f64)> {
+        let size = record.binary_bytes.map(|bytes| (Self::SIZE, bytes as f64));
+        let build = record.build_s.map(|seconds| ("build_s", seconds));
+        let metrics = record.dimensions.metrics.iter();
+        (metrics
+            .map(|(name, value)| (name.as_str(), *value))
+            .chain(size))
+        .chain(build)
+    }
+
+    /// Every configuration that has both a time and the quantity.
+    pub fn trades<'a>(&self, workload: &'a Workload) -> Vec<Trade<'a>> {
+        let trade = |(reaction, time_s): (&'a Reaction, f64)| {
+            let (_, value) = Self::offered(reaction.record).find(|(name, _)| self.name == *name)?;
+            Some(Trade {
+                reaction,
+                time_s,
+                value,
+            })
+        };
+        workload.timed().filter_map(trade).collect()
+    }
+
+    /// The front, fastest first. Of exact ties, the first measured stands for all.
+    pub fn front<'a>(&self, workload: &'a Workload) -> Vec<Trade<'a>> {
+        let cost = |trade: &Trade| {
+            if self.maximise {
+                -trade.value
+            } else {
+                trade.value
+            }
+        };
+        let mut trades = self.trades(workload);
+        // A lucky time of the baseline's own binary is no trade-off.
+        trades.retain(|trade| !workload.is_noise(trade.reaction));
+        trades.sort_by(|a, b| (a.time_s.total_cmp(&b.time_s)).then(cost(a).total_cmp(&cost(b))));
+        let mut least = f64::INFINITY;
+        trades.retain(|trade| {
+            let better = cost(trade) < least;
+            least = least.min(cost(trade));
+            better
+        });
+        trades.shrink_to_fit();
+        trades
+    }
+}

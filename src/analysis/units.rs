@@ -1,0 +1,28 @@
+//! Quantities as people read them.
+
+/// Four significant digits.
+pub fn number(value: f64) -> String {
+    let magnitude = value.abs().log10().floor();
+    match magnitude {
+        _ if value == 0.0 => "0".to_owned(),
+        -4.0..=11.0 => format!("{value:.*}", (3.0 - magnitude).max(0.0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+/// The unit that suits a time: how many of it make a second, and its symbol.
+pub fn time_unit(seconds: f64) -> (f64, &'static str) {
+    let units = [(1.0, "s"), (1e3, "ms"), (1e6, "µs")];
+    let fits = |(per_second, _): &(f64, &str)| seconds * per_second >= 1.0 || seconds == 0.0;
+    units.into_iter().find(fits).unwrap_or((1e9, "ns"))
+}
+
+pub fn seconds(seconds: f64) -> String {
+    let (per_second, symbol) = time_unit(seconds);
+    format!("{} {symbol}", number(seconds * per_second))
+}
+
+/// `3 workloads`, `1 workload`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,353 @@
+//! How one workload reacted to each solution, and which solution won.
+
+use std::fmt;
+
+use foldhash::{HashMap, HashSet};
+
+use super::solutions::digest;
+use super::{Identity, Map, SolutionId, Solutions};
+use crate::proof::{self, Best, Gain, Standing, Verdict};
+use crate::store::{Phase, Record, Status};
+use crate::value::Name;
+
+pub struct Workload<'a> {
+    pub identity: Identity,
+    /// Those of the newest fingerprint and generation, in time order.
+    pub records: Vec<&'a Record>,
+    /// How many records belong to older ones.
+    pub outdated: usize,
+    /// One per solution, in the order of their first evaluation.
+    pub reactions: Vec<Reaction<'a>>,
+    /// Whether only a snapshot's solutions can be the class.
+    pub ruled_by_snapshot: bool,
+    /// The snapshot's solutions that were not measured, where the snapshot rules.
+    pub missing: Vec<SolutionId>,
+    /// `None` when there is no baseline, or it has no time.
+    pub answer: Option<Answer<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reaction<'a> {
+    pub record: &'a Record,
+    pub solution: SolutionId,
+    pub outcome: Outcome,
+    pub time_s: Option<f64>,
+    /// The baseline's time over this one, both from the search.
+    pub speedup: Option<f64>,
+    /// The baseline, or else the first solution, that gave the very same binary.
+    pub twin: Option<SolutionId>,
+    /// False where a snapshot rules and does not list the solution.
+    pub candidate: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Timed,
+    TooShort,
+    Failed(Status),
+    Missing,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Outcome::Timed => Status::Ok.fmt(f),
+            Outcome::TooShort => f.write_str("too_short"),
+            Outcome::Failed(status) => status.fmt(f),
+            Outcome::Missing => f.write_str("missing"),
+        }
+    }
+}
+
+pub struct Answer<'a> {
+    pub baseline: SolutionId,
+    /// The baseline's fastest search record.
+    pub baseline_record: &'a Record,
+    pub solution: SolutionId,
+    pub best: Best<'a>,
+    /// The best has the baseline's binary, so its gain is noise.
+    pub noise: bool,
+    /// `None` when the baseline is too short to give any speedup.
+    pub class: Option<SolutionId>,
+    /// The baseline as it was measured again, and the finalists against it.
+    pub confirmation: Option<(&'a Record, Vec<Finalist<'a>>)>,
+}
+
+pub struct Finalist<'a> {
+    pub solution: SolutionId,
+    pub record: &'a Record,
+    pub gain: Gain,
+}
+
+impl Answer<'_> {
+    pub fn speedup(&self) -> Option<f64> {
+        self.class.map(|_| self.best.speedup)
+    }
+
+    /// Whether the class is another solution than the baseline.
+    pub fn improved(&self) -> bool {
+        self.class.is_some_and(|class| class != self.baseline)
+    }
+
+    /// What a figure marks: a proven gain of any size, or else the class.
+    pub fn winner(&self) -> Option<SolutionId> {
+        match self.best.verdict {
+            Verdict::Confirmed => Some(self.solution),
+            _ => self.class,
+        }
+    }
+}
+
+impl<'a> Workload<'a> {
+    pub(super) fn new(
+        identity: Identity,
+        mut records: Vec<&'a Record>,
+        solutions: &Solutions,
+        solution_of: impl Fn(&Record) -> SolutionId,
+        threshold: f64,
+    ) -> Self {
+        let all = records.len();
+        let newest = records.iter().max_by_key(|r| r.at).map(|r| r.fingerprint);
+        records.retain(|record| Some(record.fingerprint) == newest);
+        let records = proof::current(records);
+        let reference = records.iter().rfind(|record| record.baseline);
+        let baseline = reference.map(|record| solution_of(record));
+
+        let mut reactions = reactions(&records, baseline, &solution_of);
+        find_twins(&mut reactions, &records, baseline, &solution_of);
+        let mut workload = Workload {
+            identity,
+            outdated: all - records.len(),
+            records,
+            ruled_by_snapshot: false,
+            missing: Vec::new(),
+            reactions,
+            answer: None,
+        };
+        workload.apply_snapshot(solutions, baseline);
+        workload.answer = workload.judge(baseline, &solution_of, threshold);
+
+        let baseline = workload.answer.as_ref().filter(|a| a.class.is_some());
+        let baseline_s = baseline.and_then(|answer| answer.baseline_record.typical_s());
+        for reaction in &mut workload.reactions {
+            reaction.speedup = baseline_s.zip(reaction.trusted_s()).map(|(b, t)| b / t);
+        }
+        workload
+    }
+
+    /// Only a snapshot's solutions can be the class, unless none of them was measured.
+    /// It has no say over what was measured afresh.
+    fn apply_snapshot(&mut self, solutions: &Solutions, baseline: Option<SolutionId>) {
+        let listed = |r: &Reaction| solutions[r.solution].listed && Some(r.solution) != baseline;
+        let measured = (self.reactions.iter()).any(|r| listed(r) && r.time_s.is_some());
+        if !measured || self.records.iter().any(|r| r.phase == Phase::Confirm) {
+            return;
+        }
+        self.ruled_by_snapshot = true;
+        for reaction in &mut self.reactions {
+            reaction.candidate = listed(reaction) || Some(reaction.solution) == baseline;
+        }
+        let present: HashSet<SolutionId> = self.reactions.iter().map(|r| r.solution).collect();
+        let listed = solutions.listed(self.identity.compiler).iter().copied();
+        self.missing = listed.filter(|id| !present.contains(id)).collect();
+    }
+
+    fn judge(
+        &self,
+        baseline: Option<SolutionId>,
+        solution_of: &impl Fn(&Record) -> SolutionId,
+        threshold: f64,
+    ) -> Option<Answer<'a>> {
+        let baseline = baseline?;
+        let standing_without = |barred: &dyn Fn(&Reaction) -> bool| {
+            let barred = self.reactions.iter().filter(|reaction| barred(reaction));
+            let barred: HashSet<SolutionId> = barred.map(|r| r.solution).collect();
+            let admitted = |r: &&Record| barred.is_empty() || !barred.contains(&solution_of(r));
+            Standing::of(&Vec::from_iter(
+                self.records.iter().copied().filter(admitted),
+            ))
+        };
+        let is_noise = |reaction: &Reaction| reaction.twin == Some(baseline);
+        let standing = standing_without(&|reaction| !reaction.candidate)?;
+        let mut best = standing.best();
+        let leader = self.reaction(solution_of(best.record));
+        let mut noise = best.verdict == Verdict::Unconfirmed && leader.is_some_and(is_noise);
+        if noise {
+            // Luck with the baseline's own binary must not hide a gain from another.
+            let other = standing_without(&|r| !r.candidate || is_noise(r))?.best();
+            if other.speedup >= threshold && other.speedup > 1.0 {
+                (best, noise) = (other, false);
+            }
+        }
+        let solution = solution_of(best.record);
+        let class = match best.speedup >= threshold && !noise {
+            true => solution,
+            false => baseline,
+        };
+        let confirmation = standing.confirmation.map(|confirmation| {
+            let finalists = confirmation.contenders.iter().map(|contender| Finalist {
+                solution: solution_of(contender.record),
+                record: contender.record,
+                gain: contender.gain,
+            });
+            (confirmation.baseline, finalists.collect())
+        });
+        Some(Answer {
+            baseline,
+            baseline_record: standing.baseline,
+            solution,
+            best,
+            noise,
+            class: Some(class).filter(|_| !standing.baseline.too_short()),
+            confirmation,
+        })
+    }
+
+    pub fn reaction(&self, solution: SolutionId) -> Option<&Reaction<'a>> {
+        self.reactions.iter().find(|r| r.solution == solution)
+    }
+
+    pub fn is_baseline(&self, reaction: &Reaction) -> bool {
+        (self.answer.as_ref()).is_some_and(|answer| answer.baseline == reaction.solution)
+    }
+
+    /// Whether the reaction has the baseline's binary, so that its speedup is noise.
+    pub fn is_noise(&self, reaction: &Reaction) -> bool {
+        (self.answer.as_ref()).is_some_and(|answer| reaction.twin == Some(answer.baseline))
+    }
+
+    /// The speedup with noise taken as no change.
+    pub fn real_speedup(&self, reaction: &Reaction) -> Option<f64> {
+        (reaction.speedup).map(|speedup| {
+            if self.is_noise(reaction) {
+                1.0
+            } else {
+                speedup
+            }
+        })
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        (self.answer.as_ref()).map_or(Verdict::Unconfirmed, |answer| answer.best.verdict)
+    }
+
+    /// The reactions with a time to trust, and that time.
+    pub fn timed(&self) -> impl Iterator<Item = (&Reaction<'a>, f64)> + Clone {
+        (self.reactions.iter()).filter_map(|reaction| Some((reaction, reaction.trusted_s()?)))
+    }
+
+    /// The best record and its time: the answer's or, without a baseline, simply the fastest.
+    pub fn best(&self) -> Option<(&'a Record, SolutionId, f64)> {
+        if let Some(answer) = &self.answer {
+            return Some((answer.best.record, answer.solution, answer.best.best_s));
+        }
+        let fastest = self.timed().min_by(|a, b| a.1.total_cmp(&b.1));
+        fastest.map(|(reaction, time)| (reaction.record, reaction.solution, time))
+    }
+
+    /// Whether the best configuration ran without a check of its output.
+    pub fn unchecked(&self) -> bool {
+        (self.best()).is_some_and(|(record, ..)| record.check.is_some_and(|check| check == "none"))
+    }
+}
+
+impl<'a> Reaction<'a> {
+    fn new(record: &'a Record, solution: SolutionId) -> Self {
+        let time_s = record.typical_s();
+        let outcome = match (record.status, time_s) {
+            (Status::Ok, None) => Outcome::Missing,
+            (Status::Ok, Some(time)) if time <= 0.0 || record.too_short() => Outcome::TooShort,
+            (Status::Ok, _) => Outcome::Timed,
+            (failure, _) => Outcome::Failed(failure),
+        };
+        Reaction {
+            record,
+            solution,
+            outcome,
+            time_s,
+            speedup: None,
+            twin: None,
+            candidate: true,
+        }
+    }
+
+    pub fn trusted_s(&self) -> Option<f64> {
+        self.time_s.filter(|_| self.outcome == Outcome::Timed)
+    }
+}
+
+/// A later record replaces an earlier one. Of the baseline's, and of records that carry the same
+/// time stamp, the fastest stands. A finalist that failed its last confirmation has failed.
+fn reactions<'a>(
+    records: &[&'a Record],
+    baseline: Option<SolutionId>,
+    solution_of: &impl Fn(&Record) -> SolutionId,
+) -> Vec<Reaction<'a>> {
+    let time = |record: &Record| record.typical_s().unwrap_or(f64::INFINITY);
+    let mut latest: Map<SolutionId, &Record> = Map::default();
+    let mut confirmed = HashMap::default();
+    for &record in records {
+        let solution = solution_of(record);
+        let is_baseline = Some(solution) == baseline;
+        match record.phase {
+            Phase::Search => {
+                let kept = latest.entry(solution).or_insert(record);
+                let later = record.at > kept.at && !is_baseline;
+                // Only what was measured as the baseline is its time, as in `Standing`.
+                let rank = |r: &Record| (is_baseline && !r.baseline, time(r));
+                if later || rank(record) <= rank(kept) {
+                    *kept = record;
+                }
+                confirmed.remove(&solution);
+            }
+            Phase::Confirm if !is_baseline => drop(confirmed.insert(solution, record)),
+            _ => {}
+        }
+    }
+    latest.extend(
+        confirmed
+            .into_iter()
+            .filter(|(_, r)| r.status != Status::Ok),
+    );
+    (latest
+        .into_iter()
+        .map(|(solution, record)| Reaction::new(record, solution)))
+    .collect()
+}
+
+/// Two solutions are twins when one's record points to the other's, or when their binaries and
+/// parameters are equal.
+fn find_twins(
+    reactions: &mut [Reaction],
+    records: &[&Record],
+    baseline: Option<SolutionId>,
+    solution_of: &impl Fn(&Record) -> SolutionId,
+) {
+    let binary = |r: &Record| {
+        Some((
+            r.binary_hash?,
+            digest(Name::default(), &r.dimensions.params),
+        ))
+    };
+    let mut first_with = HashMap::default();
+    let of_baseline = reactions.iter().filter(|r| Some(r.solution) == baseline);
+    first_with.extend(of_baseline.filter_map(|r| Some((binary(r.record)?, r.solution))));
+
+    let targets = reactions.iter().filter_map(|r| r.record.same_as);
+    let targets: HashSet<&str> = targets.map(|id| id.as_str()).collect();
+    let by_id: HashMap<&str, SolutionId> = (records.iter())
+        .filter(|record| targets.contains(record.id.as_str()))
+        .map(|record| (record.id.as_str(), solution_of(record)))
+        .collect();
+    for reaction in reactions {
+        let (record, solution) = (reaction.record, reaction.solution);
+        let equal = binary(record).map(|binary| *first_with.entry(binary).or_insert(solution));
+        let named = record
+            .same_as
+            .and_then(|id| by_id.get(id.as_str()).copied());
+        let twins = [equal, named].into_iter().flatten();
+        reaction.twin = twins
+            .filter(|twin| *twin != solution)
+            .min_by_key(|t| Some(*t) != baseline);
+    }
+}

@@ -1,0 +1,232 @@
+//! `analyze`: results under some paths become tables, plots and a page.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::exit::{Exit, note, print};
+use crate::analysis::{Analysis, DEFAULT_THRESHOLD, Filter, Identity, Objective, Settings, Tables};
+use crate::formats::{self, Found};
+use crate::report::{self, Contents, Folder, Overview, PlotFormat, inert};
+use crate::store::Record;
+
+/// The page and `--json` have them all.
+const MOST_NOTES: usize = 12;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// The folder for the tables, plots and index.html
+    #[arg(long, value_name = "DIR", default_value = "reports")]
+    out: PathBuf,
+    #[command(flatten)]
+    options: Options,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Which results to read.
+#[derive(clap::Args, Debug)]
+pub struct Sources {
+    /// Data folders, .jsonl files of records, or CK repositories
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Keep only matching results. KEY is experiment, compiler, program, command, dataset, cpu,
+    /// platform or device. Repeat a key for alternatives
+    #[arg(long = "where", value_name = "KEY=GLOB")]
+    pub filters: Vec<Filter>,
+}
+
+/// What makes a class.
+#[derive(clap::Args, Clone, Debug)]
+pub struct Classes {
+    /// The least speedup that makes a solution a workload's class
+    #[arg(long, value_name = "RATIO", default_value_t = DEFAULT_THRESHOLD, value_parser = ratio)]
+    pub threshold: f64,
+}
+
+#[derive(clap::Args, Clone, Debug)]
+#[group(id = "analysis")]
+pub struct Options {
+    #[command(flatten)]
+    classes: Classes,
+    /// What to trade against time: binary_bytes (the default), build_s or a metric. Write
+    /// max:NAME where more is better
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pareto: Vec<Objective>,
+    /// The file formats of plots
+    #[arg(
+        long,
+        value_name = "FORMATS",
+        value_delimiter = ',',
+        default_value = "svg,pdf,png"
+    )]
+    plot_formats: Vec<PlotFormat>,
+    /// Plot every program and workload, however many there are
+    #[arg(long)]
+    all_plots: bool,
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    let ratio = text
+        .parse()
+        .ok()
+        .filter(|r| (1.0..f64::INFINITY).contains(r));
+    ratio.ok_or("expected a speedup of 1 or more, such as 1.05 for 5%")
+}
+
+pub fn run(args: Args) -> Result<(), Exit> {
+    let found = args.sources.read()?;
+    args.options.check(&found.records)?;
+    let page = args.out.join(report::PAGE);
+    let show = |tables: &Tables, overview: Overview| {
+        if args.json {
+            let json = serde_json::json!({
+                "report": page.to_string_lossy(),
+                "best": tables.best,
+                "classes": tables.classes,
+                "improvements": tables.improvements,
+                "best_single": tables.single,
+                "notes": overview.notes,
+                "unreadable": found.unreadable,
+            });
+            return print(format_args!("{json:#}"));
+        }
+        for line in overview.notes.iter().take(MOST_NOTES) {
+            note(format_args!("note: {}", inert(line)));
+        }
+        if let more @ 1.. = overview.notes.len().saturating_sub(MOST_NOTES) {
+            note(format_args!("note: {more} more notes are in the report"));
+        }
+        print(format_args!(
+            "{}\nReport: {}",
+            overview.terminal(),
+            page.display()
+        ))
+    };
+    write(
+        &found,
+        &args.sources.filters,
+        &args.out,
+        &args.options,
+        show,
+    )
+}
+
+/// Writes the report of some records without printing, and returns the path of its page.
+pub fn report(records: Vec<Record>, out: &Path, options: &Options) -> Result<PathBuf, Exit> {
+    let found = Found {
+        records,
+        ..Found::default()
+    };
+    if let Err(unknown) = options.check(&found.records) {
+        // The measuring is done, and its report is worth having without that one plot.
+        note(unknown.message.replacen("error", "warning", 1));
+    }
+    write(&found, &[], out, options, |_, _| Ok(()))?;
+    Ok(out.join(report::PAGE))
+}
+
+fn write(
+    found: &Found,
+    filters: &[Filter],
+    out: &Path,
+    options: &Options,
+    show: impl FnOnce(&Tables, Overview) -> Result<(), Exit>,
+) -> Result<(), Exit> {
+    let settings = Settings {
+        threshold: options.classes.threshold,
+        filters: filters.to_vec(),
+        objectives: match options.pareto.is_empty() {
+            true => vec![Objective::size()],
+            false => options.pareto.clone(),
+        },
+    };
+    let folder = Folder::new(out, "analyze");
+    let analysis = Analysis::new(
+        &found.records,
+        &found.snapshots,
+        folder.numbering(),
+        &settings,
+    );
+    let tables = Tables::of(&analysis);
+    let contents = Contents {
+        analysis: &analysis,
+        tables: &tables,
+        unreadable: &found.unreadable,
+        plot_formats: &options.plot_formats,
+        all_plots: options.all_plots,
+    };
+    show(
+        &tables,
+        report::write(&contents, &folder).map_err(Exit::failed)?,
+    )
+}
+
+impl Options {
+    fn check(&self, records: &[Record]) -> Result<(), Exit> {
+        let offered = || {
+            records
+                .iter()
+                .flat_map(Objective::offered)
+                .map(|(name, _)| name)
+        };
+        let mut wanted = self.pareto.iter().map(|objective| objective.name);
+        match wanted.find(|wanted| !offered().any(|name| *wanted == name)) {
+            None => Ok(()),
+            Some(unknown) => Err(Exit::usage(format_args!(
+                "--pareto: no record has `{unknown}`. They have: {}",
+                some_of(offered())
+            ))),
+        }
+    }
+}
+
+impl Sources {
+    /// Names the files that cannot be read, and fails if no result is left or none matches.
+    pub fn read(&self) -> Result<Found, Exit> {
+        let found = formats::find(&self.paths).map_err(Exit::usage)?;
+        for problem in &found.unreadable {
+            note(format_args!("warning: {}", inert(problem)));
+        }
+        if found.records.is_empty() {
+            let paths = self.paths.iter().filter_map(|path| path.to_str());
+            return Err(Exit::failed(format_args!(
+                "found no results under {}. Expected .jsonl records or a CK repository.",
+                some_of(paths)
+            )));
+        }
+        if !found.records.iter().any(|record| self.admits(record)) {
+            let choices = self.filters.iter().map(|filter| {
+                let values = found
+                    .records
+                    .iter()
+                    .map(|r| filter.value_in(&Identity::of(r)));
+                format!(
+                    "\n  {}: {}",
+                    filter.key(),
+                    some_of(values.map(|v| v.as_str()))
+                )
+            });
+            let choices = String::from_iter(BTreeSet::from_iter(choices));
+            let message = format!("no result matches --where. The results have:{choices}");
+            return Err(Exit::failed(message));
+        }
+        Ok(found)
+    }
+
+    pub fn admits(&self, record: &Record) -> bool {
+        Filter::all_admit(&self.filters, &Identity::of(record))
+    }
+}
+
+/// The first few distinct names.
+fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    const MOST: usize = 20;
+    let mut names = Vec::from_iter(BTreeSet::from_iter(names));
+    if names.len() > MOST {
+        names.splice(MOST.., ["…"]);
+    }
+    inert(&names.join(", "))
+}

@@ -1,0 +1,53 @@
+//! A table as CSV.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::analysis::{Field, Table};
+
+/// Rows are formatted in parallel, a few blocks at a time to bound the memory.
+const BLOCK_ROWS: usize = 2048;
+const BLOCKS_AT_ONCE: usize = 16;
+
+pub fn write_csv(table: &Table, mut out: impl Write) -> io::Result<()> {
+    let mut header = csv::Writer::from_writer(&mut out);
+    header.write_record(table.columns.iter().map(|column| &column.name))?;
+    header.flush()?;
+    drop(header);
+    let blocks: Vec<Range<usize>> = table.blocks(BLOCK_ROWS).collect();
+    for wave in blocks.chunks(BLOCKS_AT_ONCE) {
+        let texts = wave.par_iter().map(|rows| format(table, rows.clone()));
+        for text in texts.collect::<io::Result<Vec<_>>>()? {
+            out.write_all(&text)?;
+        }
+    }
+    out.flush()
+}
+
+fn format(table: &Table, rows: Range<usize>) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut text = String::new();
+    for row in rows {
+        for column in &table.columns {
+            text.clear();
+            let field = column.get(row);
+            if matches!(&field, Field::Text(text) if could_be_formula(text)) {
+                text.push('\'');
+            }
+            write!(text, "{field}").map_err(io::Error::other)?;
+            writer.write_field(&text)?;
+        }
+        writer.write_record(None::<&[u8]>)?;
+    }
+    writer.into_inner().map_err(|error| error.into_error())
+}
+
+/// Whether a spreadsheet might run the text. Flags such as `-O3` must stay as they are, and can:
+/// a formula does nothing without a call or a link to another program.
+fn could_be_formula(text: &str) -> bool {
+    text.starts_with(['=', '+', '@', '\t', '\r'])
+        || text.starts_with('-') && text.contains(['(', '|'])
+}

@@ -1,0 +1,107 @@
+//! Walks folders and hands each file to the reader of its format.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Found, Unreadable, ck};
+use crate::store::{self, Loaded};
+
+/// Reads all results under the paths. Only a path that does not exist is an error: a file that
+/// cannot be read is named in the result, and files of no known format are passed over.
+pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
+    let mut found = Found::default();
+    let mut ck_files = ck::Files::default();
+    let mut record_files = Vec::new();
+    let mut seen = HashSet::new();
+    for root in paths {
+        let real_root = (root.canonicalize()).map_err(|cause| Unreadable::new(root, cause))?;
+        if !seen.insert(real_root) {
+            continue;
+        }
+        for entry in walk(root, &mut found) {
+            let path = entry.path();
+            if ck_files.offer(path) {
+                continue;
+            }
+            let named = entry.depth() == 0;
+            let ours = path.extension().is_some_and(|e| e == store::EXTENSION);
+            if ours && (named || !holds_other_json(path)) {
+                if named || seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+                    record_files.push(entry.into_path());
+                }
+            } else if named {
+                let cause = "it is neither a .jsonl file of records nor part of a CK repository";
+                found.skip(Unreadable::new(path, cause));
+            }
+        }
+    }
+    read_records(&record_files, &mut found);
+    ck_files.read(&mut found);
+    drop_copies(&mut found);
+    Ok(found)
+}
+
+/// The plain files under `root` in name order, hidden ones left out.
+fn walk(root: &Path, found: &mut Found) -> Vec<DirEntry> {
+    let visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let walker = WalkDir::new(root).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walker.into_iter().filter_entry(visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => files.push(entry),
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(root);
+                let is_json = |e: &std::ffi::OsStr| e == "json" || e == store::EXTENSION;
+                // A loop of links hides nothing, and neither does an unrelated broken link.
+                let matters = !path.is_symlink() || path.extension().is_some_and(is_json);
+                if let Some(cause) = error.io_error().filter(|_| matters) {
+                    found.skip(Unreadable::new(path, cause));
+                }
+            }
+        }
+    }
+    files
+}
+
+/// Whether a `.jsonl` file starts with sound JSON that is no record, as a log or a trace does.
+fn holds_other_json(path: &Path) -> bool {
+    let mut line = Vec::new();
+    let read = File::open(path)
+        .and_then(|file| BufReader::new(file.take(1 << 20)).read_until(b'\n', &mut line));
+    let has = |value: &serde_json::Value, key| value.get(key).is_some();
+    read.is_ok()
+        && serde_json::from_str(&encoding_rs::UTF_8.decode(&line).0).is_ok_and(|first| {
+            !(has(&first, "fingerprint") || has(&first, "format") && has(&first, "id"))
+        })
+}
+
+fn read_records(paths: &[PathBuf], found: &mut Found) {
+    let mut loaded = Loaded::default();
+    for path in paths {
+        let before = loaded.records.len();
+        if let Err(error) = store::read_file(path, &mut loaded) {
+            loaded.records.truncate(before);
+            found.unreadable.push(error.to_string());
+        }
+    }
+    found.records = loaded.records;
+    (found.unreadable).extend(loaded.damage.iter().map(ToString::to_string));
+}
+
+/// A record that was copied into several files counts once.
+fn drop_copies(found: &mut Found) {
+    let mut ids = foldhash::HashSet::default();
+    ids.reserve(found.records.len());
+    let first: Vec<bool> = (found.records.iter())
+        .map(|record| ids.insert(record.id.as_str()))
+        .collect();
+    let mut first = first.into_iter();
+    found.records.retain(|_| first.next() == Some(true));
+}

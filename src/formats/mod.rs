@@ -1,0 +1,51 @@
+//! Other tools' files, in and out. Whatever comes in becomes records, so there is one analysis.
+
+mod arrow;
+pub mod ck;
+mod csv;
+mod find;
+mod records;
+mod text;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+pub use self::csv::write_csv;
+pub use arrow::{write_arrow, write_parquet};
+pub use find::find;
+pub use records::record_table;
+pub use text::{FileNames, read_json};
+
+use crate::analysis::Snapshot;
+use crate::store::Record;
+
+/// All that was read under some paths.
+#[derive(Debug, Default)]
+pub struct Found {
+    pub records: Vec<Record>,
+    pub snapshots: Vec<Snapshot>,
+    /// A line for each file that was skipped, in whole or in part, with the cause.
+    pub unreadable: Vec<String>,
+}
+
+impl Found {
+    fn skip(&mut self, error: Unreadable) {
+        self.unreadable.push(error.to_string());
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {path}: {cause}")]
+pub struct Unreadable {
+    path: PathBuf,
+    cause: String,
+}
+
+impl Unreadable {
+    fn new(path: &Path, cause: impl Display) -> Self {
+        Unreadable {
+            path: path.to_owned(),
+            cause: cause.to_string(),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Records as one typed table: a row per record, a column per key.
+
+use indexmap::IndexMap;
+
+use crate::analysis::{Field, Kind, Rows, Table};
+use crate::store::Record;
+use crate::value::{Name, Named, Value};
+
+pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
+    let table = Rows::new("records", records.iter().collect())
+        .column("format", |r: &&Record| r.format)
+        .column("id", |r| r.id.as_str())
+        .column("run", |r| r.run)
+        .column("at", |r| r.at)
+        .column("experiment", |r| r.experiment)
+        .column("program", |r| r.program)
+        .column("command", |r| r.command)
+        .column("dataset", |r| r.dataset)
+        .column("compiler", |r| r.compiler)
+        .column("cpu", |r| r.cpu)
+        .column("platform", |r| r.platform)
+        .column("device", |r| r.device)
+        .column("fingerprint", |r| r.fingerprint)
+        .column("generation", |r| r.generation)
+        .column("flags", |r| r.flags);
+    let table = values(table, records, "param", |r| &r.dimensions.params);
+    let mut table = values(table, records, "input", |r| &r.dimensions.inputs)
+        .column("baseline", |r| r.baseline)
+        .column("phase", |r| r.phase.to_string())
+        .column("status", |r| r.status.to_string())
+        .column("message", |r| r.message)
+        .column("times_s", |r| r.times_s.as_slice())
+        .column("time_s", |r| r.time_s);
+    let metrics = records.iter().flat_map(|r| &r.dimensions.metrics);
+    for name in (metrics.map(|(name, _)| *name)).collect::<indexmap::IndexSet<Name>>() {
+        let metric = move |r: &&Record| lookup(&r.dimensions.metrics, name);
+        table = table.column(format!("metric.{name}"), metric);
+    }
+    table
+        .column("statistic", |r| r.statistic.to_string())
+        .column("resolution_s", |r| r.resolution_s)
+        .column("check", |r| r.check)
+        .column("build_s", |r| r.build_s)
+        .column("binary_bytes", |r| r.binary_bytes)
+        .column("binary_hash", |r| r.binary_hash)
+        .column("same_as", |r| r.same_as)
+        .column("confirmation", |r| r.confirmation)
+        .column("confirmation_size", |r| r.confirmation_size)
+        .column("governor", |r| r.governor)
+        .column("load", |r| r.load)
+        .column("replay", |r| r.replay)
+        .done()
+}
+
+fn lookup<T: Copy>(values: &Named<T>, name: Name) -> Option<T> {
+    let found = values.iter().find(|(key, _)| *key == name);
+    found.map(|(_, value)| *value)
+}
+
+/// Adds a column for each name, of the narrowest type that holds all its values.
+fn values<'a>(
+    mut table: Rows<'a, &'a Record>,
+    records: &[Record],
+    prefix: &str,
+    of: fn(&Record) -> &Named,
+) -> Rows<'a, &'a Record> {
+    let mut kinds: IndexMap<Name, Kind, foldhash::fast::RandomState> = IndexMap::default();
+    for (name, value) in records.iter().flat_map(of) {
+        let kind = match value {
+            Value::Bool(_) => Kind::Bool,
+            Value::Int(_) => Kind::Int,
+            Value::Float(_) => Kind::Float,
+            Value::Text(_) => Kind::Text,
+        };
+        let widest = kinds.entry(*name).or_insert(kind);
+        *widest = kind.max(*widest);
+    }
+    for (name, kind) in kinds {
+        table = table.column_of(format!("{prefix}.{name}"), kind, move |record| {
+            let field = lookup(of(record), name).and_then(|value| match (kind, value) {
+                (Kind::Bool, Value::Bool(flag)) => Some(Field::Bool(flag)),
+                (Kind::Int, _) => value.as_i64().map(Field::Int),
+                (Kind::Float, _) => value.as_f64().map(Field::Float),
+                _ => Some(Field::Text(value.to_string().into())),
+            });
+            field.unwrap_or(Field::Null)
+        });
+    }
+    table
+}

@@ -1,0 +1,98 @@
+//! An output folder. It remembers which files are ours, so that a later run can remove those
+//! that went stale and no others, and how the solutions were numbered.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::{Component, Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::analysis::Numbering;
+
+const STATE: &str = ".tunewright";
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {path}: {source}")]
+pub struct WriteError {
+    path: PathBuf,
+    source: io::Error,
+}
+
+pub struct Folder<'a> {
+    path: &'a Path,
+    /// The file that lists what this command wrote here.
+    list: String,
+}
+
+impl<'a> Folder<'a> {
+    /// Commands that share a folder leave one another's files alone.
+    pub fn new(path: &'a Path, command: &str) -> Self {
+        let list = format!("{STATE}/{command}-files.json");
+        Folder { path, list }
+    }
+
+    pub fn numbering(&self) -> Numbering {
+        self.recall(&format!("{STATE}/numbering.json"))
+    }
+
+    pub fn keep_numbering(&self, numbering: &Numbering) -> Result<(), WriteError> {
+        self.remember(&format!("{STATE}/numbering.json"), numbering)
+    }
+
+    /// Removes what an earlier run wrote and this one did not.
+    pub fn keep_only(&self, written: &BTreeSet<String>) -> Result<(), WriteError> {
+        for stale in self
+            .recall::<BTreeSet<String>>(&self.list)
+            .difference(written)
+        {
+            let mut parts = Path::new(stale).components();
+            if parts.all(|part| matches!(part, Component::Normal(_))) {
+                // It may be gone already.
+                let _ = fs::remove_file(self.path.join(stale));
+            }
+        }
+        self.remember(&self.list, written)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<(), WriteError> {
+        self.write_with(name, |file| file.write_all(bytes))
+    }
+
+    pub fn write_with(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> Result<(), WriteError> {
+        write_file(&self.path.join(name), write)
+    }
+
+    /// State that is lost or damaged is no reason to stop: it starts afresh.
+    fn recall<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        let file = File::open(self.path.join(name)).ok();
+        (file.and_then(|file| serde_json::from_reader(BufReader::new(file)).ok()))
+            .unwrap_or_default()
+    }
+
+    fn remember(&self, name: &str, state: &impl Serialize) -> Result<(), WriteError> {
+        self.write_with(name, |file| Ok(serde_json::to_writer(file, state)?))
+    }
+}
+
+/// Writes a file, and the folders that lead to it.
+pub fn write_file(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<(), WriteError> {
+    let attempt = || {
+        fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+        let mut file = BufWriter::with_capacity(1 << 16, File::create(path)?);
+        write(&mut file)?;
+        file.flush()
+    };
+    attempt().map_err(|source| WriteError {
+        path: path.to_owned(),
+        source,
+    })
+}

@@ -1,0 +1,141 @@
+//! An analysis becomes files: tables, plots, a page and a summary. `docs/reports.md` lists them.
+
+mod charts;
+mod draw;
+mod folder;
+mod gallery;
+mod headline;
+mod heatmap;
+mod names;
+mod page;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use folder::{Folder, WriteError, write_file};
+pub use summary::inert;
+
+use crate::analysis::{Analysis, Tables};
+use crate::formats::write_csv;
+use gallery::{Figure, Gallery};
+use headline::Headline;
+
+pub const PAGE: &str = "index.html";
+const SUMMARY: &str = "summary.md";
+const PLOTS: &str = "plots";
+
+/// As many as any summary shows.
+const MOST_HEADLINES: usize = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum PlotFormat {
+    Svg,
+    Pdf,
+    Png,
+}
+
+pub struct Contents<'t, 'a> {
+    pub analysis: &'a Analysis<'a>,
+    pub tables: &'t Tables<'a>,
+    /// The files that were skipped.
+    pub unreadable: &'a [String],
+    pub plot_formats: &'a [PlotFormat],
+    pub all_plots: bool,
+}
+
+/// What every summary of an analysis says.
+#[derive(Serialize)]
+pub struct Overview {
+    title: String,
+    tally: String,
+    workloads: usize,
+    /// The leading ones.
+    headlines: Vec<Headline>,
+    pub notes: Vec<String>,
+}
+
+/// A figure whose files are written.
+struct Drawn<'a> {
+    figure: &'a Figure<'a>,
+    svg: String,
+    files: Vec<(PlotFormat, String)>,
+}
+
+pub fn write(contents: &Contents, folder: &Folder) -> Result<Overview, WriteError> {
+    let analysis = contents.analysis;
+    folder.keep_numbering(&analysis.solutions.numbering)?;
+    let mut written = BTreeSet::from([PAGE.to_owned(), SUMMARY.to_owned()]);
+    for table in contents.tables.all() {
+        let name = format!("{}.csv", table.name);
+        folder.write_with(&name, |file| write_csv(table, file))?;
+        written.insert(name);
+    }
+
+    let leading = headline::leading(analysis);
+    let gallery = Gallery::of(analysis, &leading, contents.all_plots);
+    let drawn: Vec<Drawn> = (gallery.figures.par_iter().with_max_len(1))
+        .filter_map(|figure| draw(figure, contents.plot_formats, folder).transpose())
+        .collect::<Result<_, _>>()?;
+    written.extend(
+        drawn
+            .iter()
+            .flat_map(|d| &d.files)
+            .map(|(_, name)| name.clone()),
+    );
+
+    let overview = Overview::of(analysis, &leading, &gallery.notes);
+    folder.write(SUMMARY, overview.markdown().as_bytes())?;
+    folder.write_with(PAGE, |file| page::write(contents, &overview, &drawn, file))?;
+    folder.keep_only(&written)?;
+    Ok(overview)
+}
+
+fn draw<'a>(
+    figure: &'a Figure<'a>,
+    formats: &[PlotFormat],
+    folder: &Folder,
+) -> Result<Option<Drawn<'a>>, WriteError> {
+    let Some(scene) = (figure.draw)() else {
+        return Ok(None);
+    };
+    let svg = scene.svg();
+    let mut files = Vec::new();
+    for &format in formats {
+        let extension = format!("{format:?}").to_lowercase();
+        let name = format!("{PLOTS}/{}.{extension}", figure.stem);
+        folder.write_with(&name, |file| match format {
+            PlotFormat::Svg => file.write_all(svg.as_bytes()),
+            PlotFormat::Pdf => file.write_all(&scene.pdf()?),
+            PlotFormat::Png => file.write_all(&scene.png()?),
+        })?;
+        files.push((format, name));
+    }
+    Ok(Some(Drawn { figure, svg, files }))
+}
+
+impl Overview {
+    fn of(analysis: &Analysis, leading: &[usize], left_out: &[String]) -> Self {
+        let workloads = &analysis.workloads;
+        let experiments = IndexSet::<_>::from_iter(workloads.iter().map(|w| w.identity.experiment));
+        let title = match experiments.len() {
+            ..=3 => names::or_unnamed(names::join(&Vec::from_iter(experiments), ", ")),
+            count => format!("{count} experiments"),
+        };
+        let mut notes = left_out.to_vec();
+        notes.extend(analysis.notes());
+        let shown = analysis.select(&leading[..leading.len().min(MOST_HEADLINES)]);
+        Overview {
+            title,
+            tally: headline::tally(analysis),
+            workloads: workloads.len(),
+            headlines: shown.map(|w| Headline::of(analysis, w)).collect(),
+            notes,
+        }
+    }
+}
