@@ -1,12 +1,15 @@
 //! tunewright finds the compiler flags and kernel parameters that make a program fastest, and
 //! proves the gain. `docs/architecture.md` shows how the modules fit together.
 
+pub mod analysis;
 pub mod cli;
 pub mod collect;
 pub mod fingerprint;
+pub mod formats;
 pub mod machine;
 pub mod process;
 pub mod proof;
+pub mod report;
 pub mod runner;
 pub mod search;
 mod source_files;

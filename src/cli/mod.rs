@@ -1,9 +1,46 @@
 //! The command line: a file per command. It prints, and leaves the logic to the other modules.
 
+mod analyze;
+mod collect;
 mod exit;
+mod export;
+mod plan;
+mod progress;
+mod summary;
+mod tune;
 
 use std::process::ExitCode;
 
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Find the fastest correct configuration, prove the gain, and write a report
+    Tune(tune::Args),
+    /// Measure into the data folder; run again, it resumes
+    Collect(collect::Args),
+    /// Turn records and other tools' results into tables, plots and a page
+    Analyze(analyze::Args),
+    /// Show a spec's space, and what its times depend on, without running anything
+    Plan(plan::Args),
+    /// Write results in another tool's format
+    Export(export::Args),
+}
+
 pub fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    let outcome = match Command::parse() {
+        Command::Tune(args) => tune::run(args),
+        Command::Collect(args) => collect::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Plan(args) => plan::run(args),
+        Command::Export(args) => export::run(args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(exit) => {
+            exit::note(exit.message);
+            ExitCode::from(exit.status)
+        }
+    }
 }

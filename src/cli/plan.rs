@@ -1,0 +1,169 @@
+//! `plan`: what a spec would measure, and what its times would depend on.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::collect::Changes;
+use super::exit::{Exit, print};
+use crate::fingerprint::{self, Files, relative};
+use crate::report::inert;
+use crate::spec::{self, Experiment};
+use crate::value::{Name, Value, label};
+
+/// Longer lists are cut short in the text; the JSON has them whole.
+const SHOWN: usize = 40;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// A TOML spec, or a C or C++ file
+    spec: PathBuf,
+    #[command(flatten)]
+    changes: Changes,
+    /// Print the plan as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Plan {
+    name: Name,
+    /// Configurations for one dataset, before the constraints; `None` when too many to count.
+    cartesian: Option<u64>,
+    /// After them, for the dataset that has the most.
+    valid: Option<u64>,
+    parameters: IndexMap<Name, Vec<Value>>,
+    datasets: Vec<Dataset>,
+    files: Vec<String>,
+    variables: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Dataset {
+    dataset: Name,
+    valid: Option<u64>,
+    baseline: String,
+}
+
+pub fn run(args: Args) -> Result<(), Exit> {
+    let experiment = spec::load(&args.spec, &args.changes.overrides()).map_err(Exit::usage)?;
+    let plan = Plan::of(
+        &experiment,
+        &Files::find(&experiment).map_err(Exit::failed)?,
+    );
+    if args.json {
+        print(format_args!("{:#}", serde_json::json!(plan)))
+    } else {
+        print(plan)
+    }
+}
+
+impl Plan {
+    fn of(experiment: &Experiment, files: &Files) -> Self {
+        let space = &experiment.workloads[0].space;
+        let datasets = experiment
+            .workloads
+            .iter()
+            .enumerate()
+            .map(|(at, workload)| {
+                let baseline = experiment.baseline(at);
+                let baseline = format!(
+                    "{} {}",
+                    experiment.flags(&baseline),
+                    label(&experiment.params(&baseline))
+                );
+                Dataset {
+                    dataset: workload.dataset,
+                    valid: workload.space.count(),
+                    baseline: baseline.trim().to_owned(),
+                }
+            });
+        let datasets: Vec<Dataset> = datasets.collect();
+        let parameters = space
+            .parameters()
+            .iter()
+            .filter(|parameter| parameter.name != "flags" || parameter.values != ["".into()]);
+        Plan {
+            name: experiment.name,
+            cartesian: space.cartesian(),
+            valid: datasets
+                .iter()
+                .try_fold(0, |most, dataset| Some(dataset.valid?.max(most))),
+            parameters: parameters
+                .map(|parameter| (parameter.name, parameter.values.clone()))
+                .collect(),
+            datasets,
+            files: files
+                .all()
+                .into_iter()
+                .map(|path| relative(path, &experiment.folder).display().to_string())
+                .collect(),
+            variables: fingerprint::variables(experiment).into_keys().collect(),
+        }
+    }
+}
+
+fn count(count: Option<u64>) -> String {
+    count.map_or("too many to count".to_owned(), |count| count.to_string())
+}
+
+fn list<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>, separator: &str) -> String {
+    let more = items
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|more| format!("and {} more", more + 1));
+    items
+        .take(SHOWN)
+        .map(|item| inert(&item.to_string()).to_string())
+        .chain(more)
+        .collect::<Vec<_>>()
+        .join(separator)
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "{}\n  combinations: {}\n  valid: {}",
+            inert(&self.name),
+            count(self.cartesian),
+            count(self.valid)
+        )?;
+        writeln!(f, "\nParameters")?;
+        for (name, values) in &self.parameters {
+            writeln!(
+                f,
+                "  {name}: {}",
+                list(
+                    values.iter(),
+                    if *name == "flags" {
+                        "\n         "
+                    } else {
+                        ", "
+                    }
+                )
+            )?;
+        }
+        let datasets = self.datasets.iter().map(|d| {
+            format!(
+                "{}: {} valid, baseline {}",
+                d.dataset,
+                count(d.valid),
+                d.baseline
+            )
+        });
+        writeln!(f, "\nDatasets\n  {}", list(datasets, "\n  "))?;
+        write!(
+            f,
+            "\nA stored time is reused while these stay the same\n  the commands, the compiler and the hardware"
+        )?;
+        for (names, separator) in [(&self.variables, ", "), (&self.files, "\n  ")] {
+            if !names.is_empty() {
+                write!(f, "\n  {}", list(names.iter(), separator))?;
+            }
+        }
+        Ok(())
+    }
+}

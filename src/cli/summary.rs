@@ -1,0 +1,197 @@
+//! The last lines of a run: for each dataset the winner, its proof and a command to paste.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::analysis::units::{counted, ratio, seconds};
+use crate::proof::{Standing, Verdict};
+use crate::report::inert;
+use crate::spec::{Experiment, Subject, quote};
+use crate::store::{Record, Status};
+use crate::value::{Name, Value};
+
+#[derive(Serialize)]
+pub struct Summary {
+    experiment: Name,
+    compiler: Option<Name>,
+    /// The device, or else the CPU.
+    processor: Option<Name>,
+    /// How many configurations, counted once for each dataset, have ended in each status.
+    statuses: BTreeMap<Status, usize>,
+    workloads: Vec<Answer>,
+    pub report: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    dataset: Name,
+    verdict: Verdict,
+    best_flags: Name,
+    best_params: indexmap::IndexMap<Name, Value>,
+    baseline_s: f64,
+    best_s: f64,
+    speedup: f64,
+    speedup_low: Option<f64>,
+    speedup_high: Option<f64>,
+    checked: bool,
+    command: Option<String>,
+    #[serde(skip)]
+    configuration: String,
+    /// Why there is no gain.
+    #[serde(skip)]
+    remark: Option<String>,
+}
+
+impl Summary {
+    /// Takes each workload's records, in time order.
+    pub fn of(experiment: &Experiment, workloads: &[Vec<Record>]) -> Self {
+        let mut statuses = BTreeMap::new();
+        for records in workloads {
+            let latest: HashMap<_, Status> = records
+                .iter()
+                .map(|record| (record.configuration(), record.status))
+                .collect();
+            latest
+                .into_values()
+                .for_each(|status| *statuses.entry(status).or_default() += 1);
+        }
+        let any = workloads.iter().flatten().next();
+        let standings = workloads
+            .iter()
+            .filter_map(|records| Standing::of(&records.iter().collect::<Vec<_>>()));
+        Summary {
+            experiment: experiment.name,
+            compiler: any.map(|record| record.compiler),
+            processor: any.map(|record| record.device.unwrap_or(record.cpu)),
+            statuses,
+            workloads: standings
+                .map(|standing| Answer::of(experiment, &standing))
+                .collect(),
+            report: None,
+        }
+    }
+}
+
+impl Answer {
+    fn of(experiment: &Experiment, standing: &Standing) -> Self {
+        let best = standing.best();
+        let folder = experiment
+            .source
+            .path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let folder = folder.filter(|_| matches!(experiment.subject, Subject::Program(_)));
+        let closest = standing
+            .confirmation
+            .as_ref()
+            .and_then(|confirmation| confirmation.contenders.first());
+        let remark = match closest {
+            _ if standing.baseline.too_short() => Some(
+                "the time is too near the timer's resolution to compare: time more work".to_owned(),
+            ),
+            Some(closest) if best.verdict == Verdict::NoGain => {
+                let [speedup, low, high] =
+                    [closest.gain.speedup, closest.gain.low, closest.gain.high].map(ratio);
+                Some(format!(
+                    "closest: {} at {speedup}, 95% interval {low} to {high}",
+                    closest.record.describe()
+                ))
+            }
+            _ => None,
+        };
+        Answer {
+            dataset: best.record.dataset,
+            verdict: best.verdict,
+            best_flags: best.record.flags,
+            best_params: best.record.dimensions.params.iter().copied().collect(),
+            baseline_s: best.baseline_s,
+            best_s: best.best_s,
+            speedup: best.speedup,
+            speedup_low: best.interval.map(|(low, _)| low),
+            speedup_high: best.interval.map(|(_, high)| high),
+            checked: best.record.check.is_some_and(|check| check != "none"),
+            command: best.record.replay.map(|replay| match folder {
+                Some(folder) => format!("(cd {} && {replay})", quote(&folder.to_string_lossy())),
+                None => replay.to_string(),
+            }),
+            configuration: best.record.describe(),
+            remark,
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Some(compiler), Some(processor)) = (self.compiler, self.processor) else {
+            return write!(f, "{}: nothing was measured", inert(&self.experiment));
+        };
+        let compiler = if compiler == "none" {
+            String::new()
+        } else {
+            format!(" with {compiler}")
+        };
+        let statuses: Vec<String> = self
+            .statuses
+            .iter()
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
+        let results = counted(self.statuses.values().sum(), "result");
+        write!(
+            f,
+            "{}{compiler} on {processor}: {results} ({})",
+            inert(&self.experiment),
+            statuses.join(", ")
+        )?;
+        for answer in &self.workloads {
+            write!(f, "\n\n{answer}")?;
+        }
+        if self.workloads.iter().any(|answer| !answer.checked) {
+            write!(
+                f,
+                "\n\nwarning: nothing was checked, so a wrong answer would have passed; there is no output to compare"
+            )?;
+        }
+        self.report
+            .iter()
+            .try_for_each(|report| write!(f, "\n\nReport: {report}"))
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.dataset != "default" {
+            write!(f, "{}: ", inert(&self.dataset))?;
+        }
+        let (speedup, before, after) = (
+            ratio(self.speedup),
+            seconds(self.baseline_s),
+            seconds(self.best_s),
+        );
+        let configuration = inert(&self.configuration);
+        match (self.verdict, self.speedup_low.zip(self.speedup_high)) {
+            (Verdict::NoGain, _) => write!(
+                f,
+                "no gain over the baseline ({before})\n  keep: {configuration}"
+            )?,
+            (_, Some((low, high))) => {
+                let (low, high) = (ratio(low), ratio(high));
+                write!(
+                    f,
+                    "speedup {speedup}, confirmed (95% interval {low} to {high}; {before} → {after})\n  winner: {configuration}"
+                )?;
+            }
+            (_, None) => write!(
+                f,
+                "unconfirmed, {speedup} in the search ({before} → {after}); run again, with more time if need be, to confirm\n  best so far: {configuration}"
+            )?,
+        }
+        self.remark
+            .iter()
+            .try_for_each(|remark| write!(f, "\n  {}", inert(remark)))?;
+        self.command
+            .iter()
+            .try_for_each(|command| write!(f, "\n  {command}"))
+    }
+}
