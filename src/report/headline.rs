@@ -40,7 +40,7 @@ impl Headline {
                 let (before, after) = (answer.best.baseline_s, answer.best.best_s);
                 times = Some(format!("{} → {}", seconds(before), seconds(after)));
                 let evidence = answer.best.interval.map_or_else(
-                    || "unconfirmed: not measured afresh".to_owned(),
+                    || "unconfirmed, so no interval".to_owned(),
                     |(low, high)| format!("95% interval {} to {}", ratio(low), ratio(high)),
                 );
                 (ratio(speedup), evidence)
@@ -145,5 +145,5 @@ pub fn tally(analysis: &Analysis) -> String {
         counted(workloads.len(), "workload"),
         counted(records, "record"),
     );
-    format!("{workloads} in {records}: {}.", parts.join(", "))
+    format!("{workloads}, from {records}: {}.", parts.join(", "))
 }

@@ -5,10 +5,14 @@ use std::collections::HashSet;
 use crate::analysis::{Identity, Workload};
 use crate::value::Name;
 
+pub fn is_telling(name: &str) -> bool {
+    !matches!(name, "" | "default")
+}
+
 /// Joins the parts that say something.
 pub fn join(parts: &[Name], separator: &str) -> String {
     let mut said = HashSet::new();
-    let telling = |part: &&'static str| !["", "default"].contains(part) && said.insert(*part);
+    let telling = |part: &&'static str| is_telling(part) && said.insert(*part);
     let parts = parts.iter().map(|part| part.as_str());
     parts.filter(telling).collect::<Vec<_>>().join(separator)
 }

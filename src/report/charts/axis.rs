@@ -90,7 +90,7 @@ fn bounds(values: impl Iterator<Item = f64>) -> (f64, f64) {
 }
 
 fn linear_ticks(low: f64, high: f64, least_step: f64) -> Vec<(f64, String)> {
-    let rough = ((high - low) / 6.5).max(least_step);
+    let rough = ((high - low) / 7.5).max(least_step);
     let power = 10_f64.powf(rough.log10().floor());
     let steps = [1.0, 2.0, 5.0].map(|multiple| multiple * power);
     let step = steps

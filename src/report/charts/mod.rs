@@ -50,7 +50,7 @@ fn baseline_s(workload: &Workload) -> Option<f64> {
 /// Adds the legend and the heading.
 fn finish(mut scene: Scene, workload: &Workload, legend: &[Option<(Swatch, &str)>]) -> Scene {
     let extent = scene.extent();
-    let (mut x, y) = (extent.x.max(-40.0), extent.y - 10.0);
+    let (mut x, y) = (extent.x.max(-40.0), extent.y - 13.0);
     for (swatch, text) in legend.iter().flatten() {
         match swatch {
             Swatch::Dot(colour) => scene.dots([(x + 7.0, y)], 4.5, *colour),

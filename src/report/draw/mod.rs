@@ -198,6 +198,9 @@ impl Scene {
     }
 
     fn write(&mut self, text: &str, at: Point, anchor: Anchor, style: Style, upright: bool) {
+        if text.is_empty() {
+            return;
+        }
         let text = Text {
             text: printable(text),
             at,

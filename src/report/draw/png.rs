@@ -38,7 +38,8 @@ impl Scene {
             unit: png::Unit::Meter,
         }));
         encoder.set_color(png::ColorType::Rgba);
-        encoder.set_compression(png::Compression::Fastest);
+        encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+        encoder.set_filter(png::Filter::Up);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(canvas.pixmap.data())?;
         writer.finish()?;

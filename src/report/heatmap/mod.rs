@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::draw::Scene;
 use super::names;
-use crate::analysis::units::counted;
+
 use crate::analysis::{Analysis, Benchmark, Outcome, Overall, SolutionId, Workload};
 use crate::proof::Verdict;
 use crate::store::Status;
@@ -23,6 +23,11 @@ const MOST_COLUMNS: usize = 101;
 
 /// Of more, the winners are shown, and then the fastest up to this many.
 const LEADING_COLUMNS: usize = 24;
+
+/// This many are too few to be worth hiding.
+const FEW_COLUMNS: usize = 5;
+
+const LONGEST_BASELINE_NAME: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Cell {
@@ -72,8 +77,7 @@ struct Line {
 pub fn of_datasets(analysis: &Analysis, title: &str, workloads: &[&Workload]) -> Scene {
     let labels = names::datasets(workloads).into_iter();
     let lines = (labels.zip(workloads)).map(|(label, workload)| Line::of_workload(label, workload));
-    let subtitle = "Speedup over the baseline, from the search's timings";
-    let mut grid = Grid::new(analysis, workloads, lines.collect(), title, subtitle);
+    let mut grid = Grid::new(analysis, workloads, lines.collect(), title);
     grid.row_title = "Dataset";
     // Sizes are better read in their own order.
     let is_size = |workload: &&Workload| {
@@ -93,11 +97,7 @@ pub fn of_benchmarks(analysis: &Analysis, title: &str, benchmarks: &[&Benchmark]
     let lines = benchmarks.iter().map(|b| Line::of_benchmark(analysis, b));
     let workloads = benchmarks.iter().flat_map(|b| analysis.select(&b.counted));
     let workloads: Vec<&Workload> = workloads.collect();
-    let subtitle = match workloads.len() > benchmarks.len() {
-        true => "Speedup over the baseline: geometric mean over the datasets that were measured",
-        false => "Speedup over the baseline, from the search's timings",
-    };
-    let mut grid = Grid::new(analysis, &workloads, lines.collect(), title, subtitle);
+    let mut grid = Grid::new(analysis, &workloads, lines.collect(), title);
     grid.put_like_rows_together();
     paint::scene(&grid)
 }
@@ -168,26 +168,16 @@ impl Line {
 }
 
 impl Grid {
-    fn new(
-        analysis: &Analysis,
-        workloads: &[&Workload],
-        lines: Vec<Line>,
-        title: &str,
-        subtitle: &str,
-    ) -> Self {
-        let mut subtitle = subtitle.to_owned();
-        if let Some(first) = workloads
-            .first()
-            .filter(|w| !w.identity.machine().is_empty())
-        {
-            subtitle += &format!(", on {}", first.identity.machine());
-        }
-        subtitle += ".";
+    fn new(analysis: &Analysis, workloads: &[&Workload], lines: Vec<Line>, title: &str) -> Self {
+        let mut subtitle = subtitle(analysis, workloads, &lines);
         let mut shown = analysis.candidates(workloads);
+        let all = shown.len();
+        drop_private(analysis, &mut shown, &lines);
         if shown.len() > MOST_COLUMNS {
-            let all = counted(shown.len(), "solution");
             shown = leading(shown, &lines);
-            subtitle += &format!(" The leading {} of {all} are shown.", shown.len());
+        }
+        if shown.len() < all {
+            subtitle += &format!(" The leading {} of {all} solutions are shown.", shown.len());
         }
         let column = |id: &SolutionId| {
             let solution = &analysis.solutions[*id];
@@ -229,6 +219,50 @@ impl Grid {
         let order = order::like_together(&profiles.collect::<Vec<_>>());
         let mut rows: Vec<Option<Row>> = self.rows.drain(..).map(Some).collect();
         self.rows = order.into_iter().filter_map(|at| rows[at].take()).collect();
+    }
+}
+
+fn subtitle(analysis: &Analysis, workloads: &[&Workload], lines: &[Line]) -> String {
+    let mut baselines = lines.iter().filter_map(|line| line.baseline);
+    let shared = baselines
+        .next()
+        .filter(|first| baselines.all(|other| other == *first));
+    let name = shared.map(|id| analysis.solutions[id].describe());
+    let name = name.filter(|name| name.len() <= LONGEST_BASELINE_NAME);
+    let mut text = format!("Speedup over {}", name.as_deref().unwrap_or("the baseline"));
+    if workloads
+        .iter()
+        .any(|w| w.verdict() != Verdict::Unconfirmed)
+    {
+        text += " in the search";
+    }
+    match workloads.first().map(|first| first.identity.machine()) {
+        Some(machine) if !machine.is_empty() => text += &format!(", on {machine}."),
+        _ => text += ".",
+    }
+    if workloads.len() > lines.len() {
+        text += " Geometric mean over the datasets that were measured.";
+    }
+    text
+}
+
+/// Rows that each searched by themselves would leave a grid of nearly empty columns.
+fn drop_private(analysis: &Analysis, solutions: &mut Vec<SolutionId>, lines: &[Line]) {
+    let mut uses: HashMap<SolutionId, usize> = HashMap::default();
+    for line in lines {
+        let marked = line
+            .winner
+            .map(|(id, _)| id)
+            .into_iter()
+            .chain(line.baseline);
+        for id in line.cells.keys().copied().chain(marked) {
+            *uses.entry(id).or_default() += 1;
+        }
+    }
+    let is_shared = |id: &SolutionId| analysis.solutions[*id].listed || uses[id] > 1;
+    let shared = solutions.iter().filter(|id| is_shared(id)).count();
+    if shared > 2 * lines.len().min(FEW_COLUMNS) && solutions.len() > shared + FEW_COLUMNS {
+        solutions.retain(is_shared);
     }
 }
 

@@ -12,7 +12,7 @@ const FASTER: [u32; 4] = [0xd1e5f0, 0x92c5de, 0x4393c3, 0x2166ac];
 pub const SHADES: i32 = 40;
 
 /// The least is wide enough to leave timing noise pale.
-const LIMITS: [f64; 8] = [1.1, 1.25, 1.5, 2.0, 3.0, 4.0, 5.0, 8.0];
+const LIMITS: [f64; 11] = [1.2, 1.3, 1.5, 1.7, 2.0, 2.5, 3.0, 4.0, 6.0, 8.0, 10.0];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scale {
@@ -59,7 +59,7 @@ pub fn colour(shade: i32) -> Colour {
 
 /// The colour of text that can be read on the shade.
 pub fn ink(shade: i32) -> Colour {
-    match shade.abs() > SHADES * 4 / 5 {
+    match shade.abs() >= SHADES * 3 / 4 {
         true => Colour::WHITE,
         false => Colour::INK,
     }

@@ -117,9 +117,8 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Best per workload",
             "Only a confirmed speedup is proven: it was measured afresh, and its 95% interval \
              lies above 1. An unconfirmed one is the luckiest of the search's timings.",
-            "experiment compiler cpu device program command dataset verdict speedup speedup_low \
-             speedup_high noise baseline_s best_s best_solution class_solution best_flags \
-             best_params",
+            "workload verdict speedup speedup_low speedup_high noise baseline_s best_s \
+             best_solution class_solution best_flags best_params",
             Some("speedup"),
         ),
         plan(
@@ -127,29 +126,29 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Best single solution",
             "The one solution with the best geometric mean over all of a program's datasets, and \
              its worst case, beside the mean with a solution per dataset. Unconfirmed.",
-            "compiler cpu device program command datasets mean_speedup worst_speedup \
-             worst_dataset per_dataset_speedup solution flags params",
+            "workload datasets mean_speedup worst_speedup worst_dataset per_dataset_speedup \
+             solution flags params",
             Some("mean_speedup"),
         ),
         plan(
             &tables.classes,
             "Classes",
             "Each workload, counted once, under the solution that suits it.",
-            "compiler cpu device solution program command dataset speedup verdict flags params",
+            "compiler solution workload speedup verdict flags params",
             Some("speedup"),
         ),
         plan(
             &tables.improvements,
             "Best improvement per benchmark",
             "The dataset on which each program and command gained most.",
-            "compiler cpu device program command dataset speedup verdict solution flags params",
+            "workload speedup verdict solution flags params",
             Some("speedup"),
         ),
         plan(
             &tables.flags,
             "Single flags",
             "For each flag, the workloads whose class holds it. The speedup is the whole class's.",
-            "compiler cpu device flag program command dataset solution speedup verdict",
+            "flag workload solution speedup verdict",
             Some("speedup"),
         ),
         plan(
@@ -157,16 +156,14 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "What matters most",
             "The share of the variance in time that each parameter or flag explains by itself, \
              among the configurations that were measured.",
-            "experiment compiler command dataset parameter importance levels best_value \
-             worst_value worst_over_best",
+            "workload parameter importance levels best_value worst_value worst_over_best",
             Some("importance"),
         ),
         plan(
             &tables.pareto,
             "Pareto front",
             "The solutions that no other beats in both time and the objective. Unconfirmed.",
-            "experiment compiler command dataset objective value time_s speedup solution flags \
-             params",
+            "workload objective value time_s speedup solution flags params",
             None,
         ),
         plan(
@@ -174,8 +171,7 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Across compilers and machines",
             "The same workload in different experiments. These times were not measured side by \
              side, so a small difference means little.",
-            "program command dataset compiler cpu device baseline_s best_s best_over_fastest \
-             speedup verdict best",
+            "workload compiler baseline_s best_s best_over_fastest speedup verdict best",
             None,
         ),
         plan(
@@ -183,8 +179,8 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Speedups",
             "The search's timings. They only nominate, and prove nothing: the confirm columns \
              hold what was measured afresh. Noise marks the baseline's own binary.",
-            "experiment compiler cpu device command dataset solution status time_s speedup noise \
-             confirm_speedup confirm_low confirm_high flags params",
+            "workload solution status time_s speedup noise confirm_speedup confirm_low \
+             confirm_high flags params",
             Some("speedup"),
         ),
         plan(
@@ -201,15 +197,15 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Failures",
             "Configurations that broke the build, the run or the answer. Suspects are their \
              flags that no working configuration has.",
-            "experiment compiler dataset status message workloads solution flags params suspects \
-             replay",
+            "workload status message workloads solution flags params suspects replay",
             None,
         ),
         plan(
             &tables.machines,
             "Machines",
             "Where and when the records were measured.",
-            "compiler cpu platform device governor highest_load workloads records first_at last_at",
+            "compiler cpu platform device governor highest_load workloads records first_at \
+             last_at",
             None,
         ),
     ]

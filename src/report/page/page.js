@@ -47,6 +47,12 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+// Browsers break lines at hyphens, which would cut flags in two.
+for (const code of document.querySelectorAll(".card code")) {
+  const word = (text) => Object.assign(document.createElement("span"), { textContent: text });
+  code.replaceChildren(...code.textContent.split(/(\s+)/).map((text) => (text.trim() ? word(text) : text)));
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target.closest("th")) sortBy(target.closest("th"));
   if (target.matches(".copyable button")) copy(target);

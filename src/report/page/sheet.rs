@@ -4,24 +4,20 @@ use serde::Serialize;
 
 use crate::analysis::units::{number, seconds};
 use crate::analysis::{Column, Field, Kind, Table};
+use crate::report::names;
+use crate::value::Name;
 
 /// Of a longer table the page has this many rows, and the CSV file the rest.
 const MOST_ROWS: usize = 400;
 const MOST_CHARS: usize = 20_000;
 
-/// Columns that are stated once, above the table, when all rows agree on them.
-const SETTING: [&str; 9] = [
-    "experiment",
-    "compiler",
-    "program",
-    "command",
-    "dataset",
-    "cpu",
-    "platform",
-    "device",
-    "objective",
+/// The columns that `workload` stands for, on two lines. Where all rows agree on one of them, it
+/// is stated once above the table.
+const WORKLOAD: [&[&str]; 2] = [
+    &["program", "command", "dataset"],
+    &["experiment", "compiler", "cpu", "device"],
 ];
-const CODE: [&str; 11] = [
+const CODE: [&str; 9] = [
     "flags",
     "params",
     "best_flags",
@@ -30,8 +26,6 @@ const CODE: [&str; 11] = [
     "flag",
     "parameter",
     "suspects",
-    "message",
-    "replay",
     "class",
 ];
 
@@ -63,9 +57,11 @@ struct Heading {
     style: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Shown {
     text: String,
+    /// A smaller second line.
+    detail: String,
     /// The exact value of a number that `text` rounds.
     order: Option<f64>,
 }
@@ -76,14 +72,22 @@ impl<'a> Plan<'_, 'a> {
         let rows = Some(self.leading_rows()).filter(|rows| !rows.is_empty())?;
         let mut shared = Vec::new();
         let mut columns = Vec::new();
-        for column in self.columns.split(' ').filter_map(|name| self.column(name)) {
-            let cells: Vec<Shown> = rows.iter().map(|row| show(column, *row)).collect();
-            let constant = cells.iter().all(|cell| cell.text == cells[0].text);
-            let setting = SETTING.contains(&column.name.as_str()) && self.table.name != "machines";
-            match &cells[0].text {
-                text if constant && text.is_empty() => {}
-                text if constant && setting => shared.push((column.name.clone(), text.clone())),
-                _ => columns.push((heading(column), cells.into_iter())),
+        for name in self.columns.split(' ') {
+            let (heading, cells) = match self.column(name) {
+                Some(column) => {
+                    let cells = rows.iter().map(|row| show(column, *row));
+                    (heading(name, column.kind), cells.collect())
+                }
+                None => {
+                    debug_assert_eq!(name, "workload", "not a column of {}", self.table.name);
+                    (
+                        heading(name, Kind::Text),
+                        self.workloads(&rows, &mut shared),
+                    )
+                }
+            };
+            if cells.iter().any(|cell| !cell.text.is_empty()) {
+                columns.push((heading, cells.into_iter()));
             }
         }
         let (headings, mut cells): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
@@ -102,9 +106,41 @@ impl<'a> Plan<'_, 'a> {
     }
 
     fn column(&self, name: &str) -> Option<&Column<'a>> {
-        let found = self.table.columns.iter().find(|column| column.name == name);
-        debug_assert!(found.is_some(), "{} has no column {name}", self.table.name);
-        found
+        self.table.columns.iter().find(|column| column.name == name)
+    }
+
+    fn workloads(&self, rows: &[usize], shared: &mut Vec<(String, String)>) -> Vec<Shown> {
+        let apart = |name: &&&str| self.columns.split(' ').any(|listed| listed == **name);
+        let lines = WORKLOAD.map(|names| {
+            let names = names.iter().filter(|name| !apart(name));
+            let mut columns: Vec<_> = names.filter_map(|name| self.column(name)).collect();
+            columns.retain(|column| {
+                let first = column.get(rows[0]);
+                let varies = rows.iter().any(|row| column.get(*row) != first);
+                let first = first.to_string();
+                let said = shared.iter().any(|(_, value)| *value == first);
+                if !varies && !said && names::is_telling(&first) {
+                    shared.push((column.name.clone(), first));
+                }
+                varies
+            });
+            columns
+        });
+        let cell = |row: &usize| {
+            let [what, place] = lines.each_ref().map(|columns| {
+                Vec::from_iter(columns.iter().map(|c| Name::from(&c.get(*row).to_string())))
+            });
+            let place = Vec::from_iter(place.into_iter().filter(|name| !what.contains(name)));
+            let mut parts = [what, place].map(|names| names::join(&names, " · "));
+            parts.sort_by_key(String::is_empty);
+            let [text, detail] = parts;
+            Shown {
+                text,
+                detail,
+                order: None,
+            }
+        };
+        rows.iter().map(cell).collect()
     }
 
     fn leading_rows(&self) -> Vec<usize> {
@@ -126,9 +162,9 @@ impl<'a> Plan<'_, 'a> {
     }
 }
 
-fn heading(column: &Column) -> Heading {
-    let name = column.name.as_str();
-    let style = match (name, column.kind) {
+fn heading(name: &str, kind: Kind) -> Heading {
+    let style = match (name, kind) {
+        ("message", _) => "message",
         ("replay", _) => "replay",
         ("verdict" | "status", _) => "badge",
         (_, Kind::Int | Kind::Float) => "number",
@@ -155,5 +191,9 @@ fn show(column: &Column, row: usize) -> Shown {
         Field::Time(time) => (time.strftime("%F %R UTC").to_string(), None),
         field => (field.to_string().chars().take(MOST_CHARS).collect(), None),
     };
-    Shown { text, order }
+    Shown {
+        text,
+        order,
+        ..Shown::default()
+    }
 }
