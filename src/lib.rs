@@ -19,3 +19,5 @@ mod spelling;
 pub mod store;
 pub mod target;
 pub mod value;
+
+pub use target::kernel::serve_if_worker;

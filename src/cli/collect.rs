@@ -11,9 +11,9 @@ use super::summary::Summary;
 use crate::collect::{self, collect};
 use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
-use crate::runner::{self, Budget};
+use crate::runner;
 use crate::search::StrategyKind;
-use crate::spec::{self, Experiment, Overrides};
+use crate::spec::{self, Api, Budget, Experiment, Overrides};
 use crate::store::{Record, Statistic};
 
 #[derive(clap::Args, Debug)]
@@ -34,6 +34,9 @@ pub struct Changes {
     /// The C compiler, in place of the spec's
     #[arg(long, value_name = "COMMAND")]
     compiler: Option<String>,
+    /// A kernel's API, in place of the spec's; CUDA can run OpenCL C
+    #[arg(long)]
+    api: Option<Api>,
     /// Run every configuration this many times, instead of adapting
     #[arg(long, value_name = "N")]
     repeats: Option<NonZero<u16>>,
@@ -93,6 +96,7 @@ impl Changes {
         Overrides {
             inputs: self.inputs.clone(),
             compiler: self.compiler.clone(),
+            api: self.api,
             repeats: self.repeats.map(|count| count.get().into()),
             statistic: self.statistic,
         }

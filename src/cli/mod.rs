@@ -2,6 +2,7 @@
 
 mod analyze;
 mod collect;
+mod doctor;
 mod exit;
 mod export;
 mod plan;
@@ -26,6 +27,8 @@ enum Command {
     Plan(plan::Args),
     /// Write results in another tool's format
     Export(export::Args),
+    /// Check the compilers, the devices and how steady the timing is
+    Doctor(doctor::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -35,6 +38,7 @@ pub fn main() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Export(args) => export::run(args),
+        Command::Doctor(args) => doctor::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -18,7 +18,7 @@ const SHOWN: usize = 40;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A TOML spec, or a C or C++ file
+    /// A TOML spec, a T1 file, or a C or C++ file
     spec: PathBuf,
     #[command(flatten)]
     changes: Changes,

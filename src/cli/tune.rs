@@ -10,7 +10,7 @@ use crate::spec;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A TOML spec, or a C or C++ file
+    /// A TOML spec, a T1 file, or a C or C++ file
     spec: PathBuf,
     /// The folder for the tables, plots and index.html [default: reports/NAME]
     #[arg(long, value_name = "DIR")]

@@ -3,6 +3,7 @@
 mod cores;
 mod frequency;
 mod lease;
+mod noise;
 
 use std::num::NonZero;
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ use crate::value::Name;
 pub use cores::Cores;
 pub use frequency::{FrequencyError, governor, hold_cpu, hold_gpu};
 pub use lease::{Lease, Processor};
+pub use noise::timing_noise;
 
 #[derive(Debug)]
 pub struct Machine {

@@ -133,7 +133,7 @@ impl Drop for Supervisor {
 
 impl Supervised<'_> {
     /// The child is not reaped yet, so its number cannot have passed to another group.
-    pub(super) fn kill_group(&self) {
+    pub fn kill_group(&self) {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
     }
 

@@ -2,7 +2,6 @@
 //! stored records alone, so a second run goes on where the first stopped.
 
 mod bench;
-mod budget;
 mod confirming;
 mod error;
 mod repeats;
@@ -16,7 +15,7 @@ use parking_lot::Mutex;
 use crate::process::Cancel;
 use crate::proof::Standing;
 use crate::search::{PerWorkload, Search, StrategyKind};
-use crate::spec::{Experiment, Trial};
+use crate::spec::{Budget, Experiment, Trial};
 use crate::store::{Record, StoreError};
 use crate::target::{Target, Worker};
 use bench::{Bench, Halt};
@@ -24,7 +23,6 @@ use searching::Queue;
 use sheet::Sheet;
 
 pub use bench::Processors;
-pub use budget::Budget;
 pub use error::RunError;
 
 #[derive(Clone, Debug)]
@@ -113,7 +111,11 @@ impl<'a> Runner<'a> {
     /// those so far.
     pub fn run(&self, histories: Vec<History>) -> Result<Vec<Vec<Record>>, RunError> {
         let workloads = &self.experiment.workloads;
-        let budget = Budget::resolve(self.options.budget, workloads)?;
+        let budget = Budget::resolve(
+            self.options.budget.or(self.experiment.measuring.budget),
+            workloads,
+        )
+        .ok_or(RunError::Uncountable)?;
         let mut search = PerWorkload::new(
             workloads,
             self.options.strategy,

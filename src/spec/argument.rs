@@ -87,6 +87,13 @@ pub enum Element {
     F64,
 }
 
+impl Element {
+    pub const ALL: [Element; 11] = {
+        use Element::*;
+        [I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64]
+    };
+}
+
 const SCALAR_KEYS: [&str; 3] = ["name", "type", "value"];
 const BUFFER_KEYS: [&str; 11] = [
     "name", "type", "value", "length", "fill", "seed", "file", "access", "memory", "check",
@@ -182,7 +189,12 @@ impl Buffer {
             access,
             memory,
             checked: table.optional("check", Node::boolean)?.unwrap_or(true),
-            expected: table.optional("expected", file)?,
+            expected: table.optional("expected", |node| match node.is_table() {
+                true => {
+                    formula(node.table(&["fill"])?.required("fill")?, &scope).map(Fill::Formula)
+                }
+                false => file(node),
+            })?,
         })
     }
 }

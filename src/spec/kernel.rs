@@ -1,5 +1,6 @@
 //! The `[kernel]` table.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use super::{Mistake, Span, Template, Tolerance};
 use crate::space::expr::{EvalError, Expr};
 use crate::value::Value;
 
-pub(super) const KEYS: [&str; 16] = [
+pub(super) const KEYS: [&str; 18] = [
     "source",
     "name",
     "global",
@@ -28,6 +29,8 @@ pub(super) const KEYS: [&str; 16] = [
     "check",
     "timeout",
     "build_timeout",
+    "cold_cache",
+    "energy",
 ];
 
 #[derive(Debug)]
@@ -44,10 +47,14 @@ pub struct KernelSpec {
     pub local_memory: Option<Expr>,
     /// Without one, each type has its own.
     pub tolerance: Option<Tolerance>,
+    /// Whether the device's cache is emptied before each launch.
+    pub cold_cache: bool,
+    pub energy: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[value(rename_all = "lower")]
 pub enum Api {
     OpenCl,
     Cuda,
@@ -71,9 +78,9 @@ pub struct Launch {
 }
 
 impl KernelSpec {
-    pub(super) fn read(table: &Table, variables: &Variables) -> Parsed<Self> {
+    pub(super) fn read(table: &Table, variables: &Variables, api: Option<Api>) -> Parsed<Self> {
         let launch = Launch::read(table, None, variables)?;
-        let api = match table.optional("api", Node::choice)? {
+        let api = match api.or(table.optional("api", Node::choice)?) {
             Some(api) => api,
             None => launch
                 .sources
@@ -87,6 +94,16 @@ impl KernelSpec {
         let reference = table.optional("reference", |node| {
             Launch::read(&node.table(&KEYS[..6])?, Some(&launch), variables)
         })?;
+        let unsized_block = reference
+            .iter()
+            .chain([&launch])
+            .find(|launch| api == Api::Cuda && launch.local.is_empty());
+        if let Some(launch) = unsized_block {
+            return Err(Mistake::new(
+                launch.name.span.clone(),
+                "a CUDA kernel needs `local`, the size of a block",
+            ));
+        }
         let mut arguments = table.each("arguments", |node| Argument::read(node, variables, api))?;
         match table.get("check") {
             Some(node) if node.text()? == "none" => {
@@ -106,6 +123,10 @@ impl KernelSpec {
             include: table.each("include", |node| node.text().map(PathBuf::from))?,
             local_memory: table.optional("local_memory", |node| variables.scalar(node))?,
             tolerance: table.optional("tolerance", Tolerance::read)?,
+            cold_cache: table
+                .optional("cold_cache", Node::boolean)?
+                .unwrap_or(false),
+            energy: table.optional("energy", Node::boolean)?.unwrap_or(false),
         })
     }
 
@@ -126,8 +147,15 @@ impl KernelSpec {
     }
 }
 
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Api::Cuda { "CUDA" } else { "OpenCL" })
+    }
+}
+
 impl Api {
-    fn of(source: &Path) -> Option<Self> {
+    /// The API that a file's extension stands for.
+    pub fn of(source: &Path) -> Option<Self> {
         match source.extension()?.to_str()?.to_lowercase().as_str() {
             "cl" | "opencl" | "ocl" => Some(Api::OpenCl),
             "cu" | "cuh" => Some(Api::Cuda),

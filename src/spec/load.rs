@@ -8,8 +8,8 @@ use super::node::{self, Node, Parsed, Table};
 use super::program::{self, Flags};
 use super::variables::{Variables, new_name};
 use super::{
-    Experiment, KernelSpec, Measuring, Mistake, ProgramSpec, Reading, Source, SpecError, Subject,
-    kernel, quote,
+    Api, Experiment, KernelSpec, Measuring, Mistake, ProgramSpec, Reading, Source, SpecError,
+    Subject, kernel, quote, t1,
 };
 use crate::space::expr::Expr;
 use crate::store::Statistic;
@@ -37,6 +37,7 @@ const KEYS: [&str; 11] = [
 pub struct Overrides {
     pub inputs: Vec<(String, String)>,
     pub compiler: Option<String>,
+    pub api: Option<Api>,
     pub repeats: Option<usize>,
     pub statistic: Option<Statistic>,
 }
@@ -58,7 +59,7 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, SpecError> {
         .collect();
     if specs.is_empty() {
         let problem =
-            "this folder holds no spec: a TOML file with a [program] or [kernel] table".to_owned();
+            "this folder holds no spec: a TOML file with a [program] or [kernel] table, or a T1 file".to_owned();
         return Err(SpecError::Unusable {
             path: path.to_owned(),
             problem,
@@ -69,13 +70,16 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, SpecError> {
 
 /// Other tools keep TOML files too. A spec with a mistake still counts, to be reported.
 pub fn is_spec(path: &Path) -> bool {
-    extension(path) == "toml"
-        && read(path).is_ok_and(|source| {
+    match extension(path).as_str() {
+        "toml" => read(path).is_ok_and(|source| {
             let (table, _) = toml::de::DeTable::parse_recoverable(&source.text);
             table.get_ref().keys().any(|key| {
                 ["program", "kernel", "params", "flags"].contains(&key.get_ref().as_ref())
             })
-        })
+        }),
+        "json" => read(path).is_ok_and(|source| source.text.contains("\"KernelSpecification\"")),
+        _ => false,
+    }
 }
 
 fn extension(path: &Path) -> String {
@@ -114,9 +118,34 @@ pub fn load(path: &Path, overrides: &Overrides) -> Result<Experiment, SpecError>
     let source = match extension(path).as_str() {
         "c" => single_file(path, "{cc}")?,
         "cc" | "cpp" | "cxx" => single_file(path, "{cxx}")?,
+        "json" => return from_t1(&read(path)?, overrides),
         _ => read(path)?,
     };
     parse(source, overrides)
+}
+
+fn from_t1(source: &Source, overrides: &Overrides) -> Result<Experiment, SpecError> {
+    let [with_defaults, without] =
+        t1::translate(source).map_err(|mistake| source.error(mistake))?;
+    // Later errors quote the translation, and the name says so.
+    let name = source
+        .path
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let path = source
+        .path
+        .with_file_name(format!("{name}.json, as a spec"));
+    let read = |text| {
+        parse(
+            Source {
+                path: path.clone(),
+                text,
+            },
+            overrides,
+        )
+    };
+    read(with_defaults).or_else(|_| read(without))
 }
 
 /// The spec that a lone C or C++ file stands for.
@@ -189,7 +218,7 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
             .into(),
         )
     } else {
-        Subject::Kernel(KernelSpec::read(&table, &variables)?.into())
+        Subject::Kernel(KernelSpec::read(&table, &variables, overrides.api)?.into())
     };
     let name = name(&root, &source.path)?;
     let label = |key| {
@@ -265,6 +294,16 @@ fn metrics(
         .partition(|(.., node)| node.is_table());
     let mut scope = variables.scope.clone();
     scope.add_slot("time");
+    let kernel = root.optional("kernel", Node::open_table)?;
+    if kernel
+        .map(|kernel| kernel.optional("energy", Node::boolean))
+        .transpose()?
+        .flatten()
+        == Some(true)
+    {
+        scope.add_slot("energy_j");
+        scope.add_slot("power_w");
+    }
     let mut readings = Vec::new();
     for entry in reported {
         if !is_program {
@@ -296,10 +335,18 @@ fn measuring(root: &Table, subject: &Table) -> Parsed<Measuring> {
         build_timeout: subject.optional("build_timeout", Node::duration)?,
         ..Measuring::default()
     };
-    if let Some(table) = root.optional("measure", |node| node.table(&["repeats", "statistic"]))? {
+    if let Some(table) = root.optional("measure", |node| {
+        node.table(&["repeats", "statistic", "budget"])
+    })? {
         measuring.statistic = table
             .optional("statistic", Node::choice)?
             .unwrap_or_default();
+        measuring.budget = table.optional("budget", |node| {
+            node.value()?
+                .to_string()
+                .parse()
+                .map_err(|cause: &str| node.mistake(cause))
+        })?;
         measuring.repeats = table.optional("repeats", |node| match node.magnitude()? {
             count if count.fract() == 0.0 && (1.0..=MAX_REPEATS).contains(&count) => {
                 Ok(count as usize)

@@ -1,6 +1,7 @@
 //! A spec file becomes one typed, validated [`Experiment`]. `docs/spec.md` describes the file.
 
 mod argument;
+mod budget;
 mod check;
 mod error;
 mod kernel;
@@ -8,6 +9,7 @@ mod load;
 mod node;
 mod program;
 mod reading;
+mod t1;
 mod template;
 mod variables;
 
@@ -22,6 +24,7 @@ use crate::store::Statistic;
 use crate::value::{Name, Named, Value};
 
 pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
+pub use budget::Budget;
 pub use check::{Check, Tolerance};
 pub use error::{Mistake, Source, SpecError};
 pub use kernel::{Api, KernelSpec, Launch};
@@ -75,6 +78,8 @@ pub struct Measuring {
     /// A fixed number of runs for each configuration, in place of adaptive repeats.
     pub repeats: Option<usize>,
     pub statistic: Statistic,
+    /// Applies unless the command line gives one.
+    pub budget: Option<Budget>,
     pub timeout: Option<Duration>,
     pub build_timeout: Option<Duration>,
 }

@@ -1,6 +1,7 @@
 //! The ways in which a build or a run can give no time.
 
 use std::io;
+use std::time::Duration;
 
 use crate::space::expr::EvalError;
 use crate::spec::SpecError;
@@ -40,6 +41,13 @@ pub enum TargetError {
 }
 
 impl Failure {
+    pub fn timed_out(what: &str, after: Duration) -> Self {
+        Failure::new(
+            Status::Timeout,
+            format!("{what} was stopped after {:.1} s", after.as_secs_f64()),
+        )
+    }
+
     pub fn new(status: Status, message: impl Into<String>) -> Self {
         Failure {
             status,
@@ -52,13 +60,6 @@ impl Failure {
 impl Fault {
     pub fn failed(status: Status, message: impl Into<String>) -> Self {
         Failure::new(status, message).into()
-    }
-
-    pub fn timed_out(what: &str, after: std::time::Duration) -> Self {
-        Fault::failed(
-            Status::Timeout,
-            format!("{what} was stopped after {:.1} s", after.as_secs_f64()),
-        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is tuned, behind one pair of traits: build a configuration, then run it on an input.
 
 mod fault;
+pub mod kernel;
 pub mod program;
 
 use std::any::Any;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use crate::machine::Cores;
 use crate::process::{Cancel, Limit, Supervisor};
-use crate::spec::{Experiment, Trial};
+use crate::spec::{Experiment, Subject, Trial};
 use crate::value::{Name, Named};
 
 pub use fault::{Failure, Fault, TargetError};
@@ -79,6 +80,17 @@ pub struct Sample {
     pub check: Name,
 }
 
+impl Sample {
+    /// The `check` of a run in which these were compared.
+    fn check_of(compared: &[&str]) -> Name {
+        if compared.is_empty() {
+            "none".into()
+        } else {
+            compared.join(", ").into()
+        }
+    }
+}
+
 /// What opening a target needs besides the experiment.
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -90,15 +102,28 @@ pub struct Host<'a> {
 /// A device's limits narrow the experiment's space, so the experiment is handed back.
 pub fn open<'a>(
     experiment: &'a mut Experiment,
-    _device: Option<&str>,
+    device: Option<&str>,
     host: Host<'a>,
-    _note: &dyn Fn(&str),
+    note: &dyn Fn(&str),
 ) -> Result<(&'a Experiment, Box<dyn Target + 'a>), TargetError> {
-    match &experiment.subject {
-        crate::spec::Subject::Program(spec) => Ok((
-            experiment,
-            Box::new(program::Program::open(experiment, spec, host)?),
-        )),
-        crate::spec::Subject::Kernel(_) => Err(TargetError::Device("kernels cannot be run".into())),
+    let mut chosen = kernel::Device::default();
+    if let Subject::Kernel(spec) = &experiment.subject {
+        chosen = kernel::devices::choose(kernel::devices::list(spec.api, host)?, device)?;
+        let before = experiment.workloads[0].space.count();
+        experiment.restrict(&kernel::devices::limits(spec, &chosen))?;
+        let counts = experiment.workloads[0].space.count().zip(before);
+        let fitting = counts.map(|(after, before)| {
+            format!(", where {after} of {before} configurations are within the limits")
+        });
+        note(&format!(
+            "using {}{}",
+            chosen.name,
+            fitting.unwrap_or_default()
+        ));
     }
+    let target: Box<dyn Target> = match &experiment.subject {
+        Subject::Program(spec) => Box::new(program::Program::open(experiment, spec, host)?),
+        Subject::Kernel(spec) => Box::new(kernel::Kernel::open(experiment, spec, chosen, host)?),
+    };
+    Ok((experiment, target))
 }

@@ -11,7 +11,7 @@ use super::shell::{Shell, Step};
 use crate::process::{Capture, Limit};
 use crate::spec::{Builtin, Check};
 use crate::store::Status;
-use crate::target::Fault;
+use crate::target::{Fault, Sample};
 use crate::value::Name;
 
 /// The time stamp of an output file that the coming run has yet to write.
@@ -134,10 +134,6 @@ impl Outputs {
             shell.run(Step::Check, &job.command(command)?, job, limit)?;
             checked.push("command");
         }
-        Ok(if checked.is_empty() {
-            "none".into()
-        } else {
-            checked.join(", ").into()
-        })
+        Ok(Sample::check_of(&checked))
     }
 }

@@ -70,7 +70,7 @@ impl Shell<'_> {
             // A scheduler signals every process of a job, and that is not the program's fault.
             _ if limit.cancel.signal().is_some() => return Err(Fault::Cancelled),
             Ending::Cancelled => return Err(Fault::Cancelled),
-            Ending::TimedOut => return Err(Fault::timed_out(what, limit.timeout)),
+            Ending::TimedOut => return Err(Failure::timed_out(what, limit.timeout).into()),
             Ending::Exited(exit) => describe_exit(exit),
         };
 

@@ -3,9 +3,8 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::RunError;
+use super::Workload;
 use crate::space::Space;
-use crate::spec::Workload;
 
 /// With no budget, a space up to this size is covered, and a larger one gets the time below.
 const COVERED: u64 = 200;
@@ -22,15 +21,16 @@ pub enum Budget {
 }
 
 impl Budget {
-    pub fn resolve(given: Option<Budget>, workloads: &[Workload]) -> Result<Budget, RunError> {
+    /// `None` for a fraction of a space that cannot be counted.
+    pub fn resolve(given: Option<Budget>, workloads: &[Workload]) -> Option<Budget> {
         let largest = workloads.iter().try_fold(0, |largest, workload| {
             Some(workload.space.count()?.max(largest))
         });
         match (given, largest) {
-            (Some(Budget::Fraction(_)), None) => Err(RunError::Uncountable),
-            (Some(budget), _) => Ok(budget),
-            (None, Some(..=COVERED)) => Ok(Budget::Count(COVERED)),
-            (None, _) => Ok(Budget::Time(USUAL_TIME)),
+            (Some(Budget::Fraction(_)), None) => None,
+            (Some(budget), _) => Some(budget),
+            (None, Some(..=COVERED)) => Some(Budget::Count(COVERED)),
+            (None, _) => Some(Budget::Time(USUAL_TIME)),
         }
     }
 

@@ -1,0 +1,371 @@
+//! Reads a T1 file by writing the TOML spec that it stands for. Launch sizes follow Kernel Tuner
+//! where the file has a `ProblemSize`, and KTT where it has not.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::node::Parsed;
+use super::{Mistake, Source};
+use crate::space::expr::{Expr, Scope};
+use crate::value::Value;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct File {
+    configuration_space: Space,
+    kernel_specification: Kernel,
+    #[serde(default)]
+    budget: Vec<Budget>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Space {
+    tuning_parameters: Vec<Parameter>,
+    #[serde(default)]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Parameter {
+    name: String,
+    values: Json,
+    #[serde(default)]
+    default: Json,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Condition {
+    expression: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Budget {
+    r#type: String,
+    budget_value: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Kernel {
+    language: String,
+    kernel_name: String,
+    kernel_file: String,
+    #[serde(default)]
+    global_size: BTreeMap<String, Json>,
+    #[serde(default)]
+    local_size: BTreeMap<String, Json>,
+    global_size_type: Option<String>,
+    problem_size: Option<Json>,
+    grid_div_x: Option<Vec<Json>>,
+    grid_div_y: Option<Vec<Json>>,
+    grid_div_z: Option<Vec<Json>>,
+    compiler_options: Option<Vec<String>>,
+    shared_memory: Option<Json>,
+    arguments: Option<Vec<Argument>>,
+    reference_arguments: Option<Vec<Argument>>,
+}
+
+/// An argument, or what is expected of one.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Argument {
+    name: Option<String>,
+    r#type: Option<String>,
+    memory_type: Option<String>,
+    mem_type: Option<String>,
+    size: Option<Json>,
+    access_type: Option<String>,
+    output: Option<Json>,
+    fill_type: Option<String>,
+    fill_value: Option<Json>,
+    data_source: Option<String>,
+    random_seed: Option<u32>,
+    target_name: Option<String>,
+    validation_method: Option<String>,
+    validation_threshold: Option<f64>,
+}
+
+struct Translator<'a> {
+    text: &'a str,
+    /// A parameter's name is its value in a configuration.
+    configuration: Scope,
+    /// A parameter's name is its whole list, as in a buffer's size.
+    lists: Scope,
+}
+
+/// Gives the spec, and the same without a baseline, for when the defaults break a condition.
+pub fn translate(source: &Source) -> Parsed<[String; 2]> {
+    let file: File = serde_json::from_str(&source.text).map_err(|error| {
+        let line_start: usize = source
+            .text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
+        let at = line_start + error.column();
+        let message = error.to_string();
+        Mistake::new(
+            at.saturating_sub(1)..at,
+            format!(
+                "this is not a T1 file: {}",
+                message.split(" at line ").next().unwrap_or_default()
+            ),
+        )
+    })?;
+    let mut translator = Translator {
+        text: &source.text,
+        configuration: Scope::default(),
+        lists: Scope::default(),
+    };
+    let mut spec = translator.space(&file.configuration_space)?;
+    spec["kernel"] = translator.kernel(&file.kernel_specification)?;
+    if let Some(budget) = file.budget.first() {
+        let unit = if budget.r#type == "TuningDuration" {
+            "s"
+        } else {
+            ""
+        };
+        let fraction = if budget.r#type == "ConfigurationFraction" {
+            "/1"
+        } else {
+            ""
+        };
+        spec["measure"] = json!({ "budget": format!("{}{unit}{fraction}", budget.budget_value) });
+    }
+    let write =
+        |spec: &Json| toml::to_string(spec).map_err(|error| Mistake::new(0..0, error.to_string()));
+    let with_baseline = write(&spec)?;
+    spec["baseline"] = json!({});
+    Ok([with_baseline, write(&spec)?])
+}
+
+/// T1 has expressions in strings, and bare numbers in the same places.
+fn written(json: &Json) -> String {
+    json.as_str()
+        .map_or_else(|| json.to_string(), str::to_owned)
+}
+
+impl Translator<'_> {
+    fn mistake(&self, about: &str, message: impl Into<String>) -> Mistake {
+        let start = self
+            .text
+            .find(&format!("\"{about}\""))
+            .map(|quote| quote + 1);
+        Mistake::new(
+            start.map_or(0..0, |start| start..start + about.len()),
+            message,
+        )
+    }
+
+    fn parse(&self, text: &str, scope: &Scope) -> Parsed<Expr> {
+        Expr::parse(text, scope).map_err(|error| Mistake {
+            help: error.help,
+            ..self.mistake(text, error.message)
+        })
+    }
+
+    fn evaluate(&self, text: &str, scope: &Scope) -> Parsed<Vec<Value>> {
+        self.parse(text, scope)?
+            .eval_list(&[])
+            .map_err(|error| self.mistake(text, error.to_string()))
+    }
+
+    fn space(&mut self, space: &Space) -> Parsed<Json> {
+        let mut spec = json!({ "kernel": {}, "params": {}, "constraints": {}, "baseline": {} });
+        for Parameter {
+            name,
+            values,
+            default,
+        } in &space.tuning_parameters
+        {
+            if self.lists.get(name).is_some() {
+                return Err(self.mistake(name, format!("`{name}` is defined twice")));
+            }
+            let values = self.evaluate(&written(values), &Scope::default())?;
+            self.configuration.add_slot(name);
+            self.lists.define(name, Expr::constant_list(&values));
+            spec["params"][name] = json!(values);
+            let default = default.get(0).unwrap_or(default);
+            if values.iter().any(|value| json!(value) == *default) {
+                spec["baseline"][name] = default.clone();
+            }
+        }
+        for Condition { expression } in &space.conditions {
+            self.parse(expression, &self.configuration)?;
+            spec["constraints"][expression] = json!(expression);
+        }
+        Ok(spec)
+    }
+
+    fn kernel(&mut self, kernel: &Kernel) -> Parsed<Json> {
+        let api = kernel.language.to_lowercase();
+        if !["opencl", "cuda"].contains(&api.as_str()) {
+            return Err(self.mistake(&kernel.language, "tunewright runs OpenCL and CUDA kernels"));
+        }
+        let mut table =
+            json!({ "api": api, "source": kernel.kernel_file, "name": kernel.kernel_name });
+        let mut options = kernel.compiler_options.clone().unwrap_or_default();
+        let axes = |sizes: &BTreeMap<String, Json>| {
+            ["X", "Y", "Z"].map(|axis| sizes.get(axis).map_or("1".to_owned(), written))
+        };
+        let (mut local, global) = (axes(&kernel.local_size), axes(&kernel.global_size));
+        if let Some(problem) = &kernel.problem_size {
+            let extents = problem
+                .as_array()
+                .map_or(std::slice::from_ref(problem), Vec::as_slice);
+            let extents = extents
+                .iter()
+                .map(|extent| self.evaluate(&written(extent), &Scope::default()))
+                .collect::<Parsed<Vec<_>>>()?
+                .concat();
+            self.lists
+                .define("ProblemSize", Expr::constant_list(&extents));
+            let mut grid = Vec::new();
+            for (at, (axis, divisors)) in [
+                ("x", &kernel.grid_div_x),
+                ("y", &kernel.grid_div_y),
+                ("z", &kernel.grid_div_z),
+            ]
+            .into_iter()
+            .enumerate()
+            {
+                let block = Some(format!("block_size_{axis}"))
+                    .filter(|name| self.configuration.get(name).is_some());
+                if block.is_some() || self.parse(&local[at], &self.configuration).is_err() {
+                    local[at] = block
+                        .clone()
+                        .unwrap_or_else(|| if at == 0 { "256" } else { "1" }.to_owned());
+                }
+                let divisors: Vec<String> = divisors
+                    .iter()
+                    .flatten()
+                    .map(|divisor| format!("({})", written(divisor)))
+                    .collect();
+                let divisor = Some(divisors.join(" * "))
+                    .filter(|product| !product.is_empty())
+                    .or(block)
+                    .unwrap_or("1".to_owned());
+                self.parse(&divisor, &self.configuration)?;
+                grid.push(format!(
+                    "ceil({} / ({divisor}))",
+                    extents.get(at).unwrap_or(&Value::Int(1))
+                ));
+            }
+            table["grid"] = json!(grid);
+            // Kernels written for Kernel Tuner ask for this, to leave out their own defaults.
+            options.push("-Dkernel_tuner=1".to_owned());
+        } else {
+            global
+                .iter()
+                .chain(&local)
+                .try_for_each(|size| self.parse(size, &self.configuration).map(drop))?;
+            let in_threads = kernel
+                .global_size_type
+                .as_ref()
+                .unwrap_or(&kernel.language)
+                .eq_ignore_ascii_case("OpenCL");
+            table[if in_threads { "global" } else { "grid" }] = json!(global);
+        }
+        table["local"] = json!(local);
+        table["options"] = json!(options);
+        if let Some(bytes) = &kernel.shared_memory {
+            table["shared_memory"] = bytes.clone();
+        }
+
+        let mut arguments = Vec::new();
+        for (at, argument) in kernel.arguments.iter().flatten().enumerate() {
+            arguments.push(self.argument(argument, at)?);
+        }
+        for reference in kernel.reference_arguments.iter().flatten() {
+            let name = reference.target_name.clone().unwrap_or_default();
+            let target = arguments
+                .iter_mut()
+                .find(|argument| argument["name"] == name)
+                .ok_or_else(|| self.mistake(&name, "there is no such argument"))?;
+            let content = self.content(reference)?;
+            target["expected"] = content.get("file").cloned().unwrap_or(content);
+            if let Some(threshold) = reference.validation_threshold {
+                let is_relative =
+                    reference.validation_method.as_deref() == Some("SideBySideRelativeComparison");
+                table["tolerance"] =
+                    json!({ if is_relative { "relative" } else { "absolute" }: threshold });
+            }
+        }
+        table["arguments"] = json!(arguments);
+        Ok(table)
+    }
+
+    fn argument(&self, argument: &Argument, at: usize) -> Parsed<Json> {
+        let stated = argument.r#type.as_deref().unwrap_or("float");
+        let memory = argument.memory_type.as_deref().unwrap_or("Vector");
+        let kind = stated.trim_end_matches(|c: char| c.is_ascii_digit());
+        let (element, width) = match (kind, &stated[kind.len()..]) {
+            ("bool", "") => ("u8".to_owned(), 1),
+            ("int" | "uint", bits @ ("8" | "16" | "32" | "64")) => {
+                (format!("{}{bits}", &kind[..1]), 1)
+            }
+            ("int" | "uint" | "half" | "float" | "double", "") => (kind.to_owned(), 1),
+            ("half" | "float" | "double", width @ ("2" | "4" | "8" | "16"))
+                if memory != "Scalar" =>
+            {
+                (kind.to_owned(), width.parse().unwrap_or(1))
+            }
+            _ => return Err(self.mistake(stated, "tunewright cannot pass this type")),
+        };
+        let name = argument
+            .name
+            .clone()
+            .unwrap_or_else(|| format!("argument{}", at + 1));
+        if memory == "Scalar" {
+            return Ok(
+                json!({ "name": name, "type": element, "value": argument.fill_value.clone().unwrap_or(json!(0)) }),
+            );
+        }
+        let size = argument.size.as_ref().map(written);
+        if memory == "Local" {
+            return Ok(
+                json!({ "name": name, "type": element, "memory": "local", "length": format!("({}) * {width}", size.unwrap_or_default()) }),
+            );
+        }
+        let mut table = self.content(argument)?;
+        (table["name"], table["type"]) = (json!(name), json!(element));
+        if let Some(size) = size {
+            let length = self
+                .parse(&size, &self.lists)?
+                .eval_size(&[])
+                .map_err(|error| self.mistake(&size, error.to_string()))?;
+            table["length"] = json!(length.saturating_mul(width));
+        }
+        let is_output = argument
+            .output
+            .as_ref()
+            .is_some_and(|output| *output == 1 || *output == true);
+        match argument.access_type.as_deref() {
+            Some("WriteOnly") => table["access"] = json!("write"),
+            Some("ReadOnly") if !is_output => table["access"] = json!("read"),
+            _ => {}
+        }
+        match (memory, argument.mem_type.as_deref()) {
+            ("Symbol", _) => table["memory"] = json!("constant"),
+            (_, Some("Constant")) => table["memory"] = json!("constant_and_global"),
+            _ => {}
+        }
+        Ok(table)
+    }
+
+    fn content(&self, argument: &Argument) -> Parsed<Json> {
+        Ok(match (argument.fill_type.as_deref().unwrap_or("Constant"), &argument.data_source) {
+            ("Constant", _) => json!({ "fill": argument.fill_value.clone().unwrap_or(json!(0)) }),
+            ("Random", _) => argument.random_seed.map_or(json!({ "fill": "random" }), |seed| json!({ "fill": "random", "seed": seed })),
+            ("Generator", Some(formula)) => json!({ "fill": formula }),
+            ("BinaryRaw", Some(path)) => json!({ "file": path }),
+            (other, _) => return Err(self.mistake(other, "tunewright fills a buffer by Constant, Random, or Generator or BinaryRaw with a DataSource")),
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! Finds the device, and turns its limits into constraints.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use super::link::Link;
+use super::protocol::{Device, Reply, Request, Trouble};
+use crate::process::Limit;
+use crate::space::Constraint;
+use crate::space::expr::Expr;
+use crate::spec::{Api, KernelSpec, Passing};
+use crate::target::{Host, TargetError};
+use crate::value::Value;
+
+/// Asks a worker, since even listing devices runs a driver's code.
+pub fn list(api: Api, host: Host) -> Result<Vec<Device>, TargetError> {
+    let limit = Limit {
+        timeout: Duration::MAX,
+        cancel: host.cancel,
+    };
+    match Link::start(host, Path::new("/"))?.ask(&Request::List(api), limit) {
+        Ok(Reply::Devices(devices)) => Ok(devices),
+        Ok(Reply::Trouble(Trouble::Unavailable(cause))) => Err(TargetError::Device(cause)),
+        _ => Err(TargetError::Device(format!(
+            "the {api} driver failed while listing its devices"
+        ))),
+    }
+}
+
+/// By index, by `PLATFORM:INDEX`, or by part of the name. Unless told, a GPU before any other.
+pub fn choose(devices: Vec<Device>, wanted: Option<&str>) -> Result<Device, TargetError> {
+    let number = |text: &str| text.trim().parse::<usize>().ok();
+    let by_name = |wanted: &str| {
+        devices
+            .iter()
+            .find(|device| device.name.to_lowercase().contains(&wanted.to_lowercase()))
+    };
+    let chosen = match wanted {
+        None => devices
+            .iter()
+            .find(|device| device.is_gpu)
+            .or(devices.first()),
+        Some(wanted) => match (
+            number(wanted),
+            wanted
+                .split_once(':')
+                .and_then(|(a, b)| number(a).zip(number(b))),
+        ) {
+            // A large number is a model's, as in 4090.
+            (Some(index @ ..100), _) => devices.get(index),
+            (_, Some(place)) => devices
+                .iter()
+                .find(|device| (device.platform, device.index) == place),
+            _ => by_name(wanted),
+        },
+    };
+    chosen.cloned().ok_or_else(|| {
+        let present: Vec<String> = devices
+            .iter()
+            .enumerate()
+            .map(|(at, device)| {
+                format!(
+                    "\n  {at} ({}:{}) {}",
+                    device.platform, device.index, device.name
+                )
+            })
+            .collect();
+        TargetError::NoSuchDevice(format!(
+            "there is no device `{}`. These are present:{}",
+            wanted.unwrap_or_default(),
+            present.concat()
+        ))
+    })
+}
+
+/// A size that has no value passes here, and is recorded with its cause when it is tried.
+pub fn limits(spec: &KernelSpec, device: &Device) -> Vec<Constraint> {
+    let slots = |exprs: &mut dyn Iterator<Item = &Expr>| -> BTreeSet<usize> {
+        exprs.flat_map(Expr::slots).copied().collect()
+    };
+    let (launch, most, most_each) = (
+        spec.launch.clone(),
+        device.max_group,
+        device.max_group_sizes,
+    );
+    let threads = Constraint::new(
+        &format!("at most {most} threads in a work-group on {}", device.name),
+        slots(&mut launch.local.iter()),
+        move |values| {
+            let Ok(Some(sizes)) = launch.local_size(values) else {
+                return true;
+            };
+            sizes
+                .iter()
+                .zip(most_each)
+                .all(|(size, most)| *size <= most)
+                && sizes.iter().product::<usize>() <= most
+        },
+    );
+
+    let arguments = spec
+        .arguments
+        .iter()
+        .filter_map(|argument| match &argument.passing {
+            Passing::Local(length) => Some((length.clone(), argument.element?.bytes())),
+            _ => None,
+        });
+    let declared: Vec<(Expr, usize)> = arguments
+        .chain(spec.local_memory.clone().map(|bytes| (bytes, 1)))
+        .collect();
+    let dynamic: Vec<(Expr, usize)> = spec
+        .launch
+        .shared_memory
+        .iter()
+        .map(|bytes| (bytes.clone(), 1))
+        .collect();
+    let used = slots(&mut declared.iter().chain(&dynamic).map(|(expr, _)| expr));
+    let (most_declared, most) = (
+        device.declared_local_bytes as f64,
+        device.local_bytes as f64,
+    );
+    let memory = Constraint::new(
+        &format!("at most {most} bytes of local memory on {}", device.name),
+        used,
+        move |values| {
+            let bytes = |parts: &[(Expr, usize)]| -> f64 {
+                parts
+                    .iter()
+                    .filter_map(|(count, each)| {
+                        Some(count.eval(values).ok().and_then(Value::as_f64)? * *each as f64)
+                    })
+                    .sum()
+            };
+            bytes(&declared) <= most_declared && bytes(&declared) + bytes(&dynamic) <= most
+        },
+    );
+    vec![threads, memory]
+}
