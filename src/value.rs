@@ -1,6 +1,6 @@
 //! The value of a parameter or an input.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 
 use serde::de::{self, Visitor};
@@ -58,11 +58,12 @@ impl Value {
 
 /// `A=1 B=2`.
 pub fn label(values: &[(Name, Value)]) -> String {
-    let pairs: Vec<String> = values
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect();
-    pairs.join(" ")
+    let mut text = String::with_capacity(12 * values.len());
+    for (name, value) in values {
+        text.extend([if text.is_empty() { "" } else { " " }, name, "="]);
+        let _ = write!(text, "{value}");
+    }
+    text
 }
 
 impl PartialEq for Value {
