@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Identity, Map, Member, Outcome, SolutionId, Workload};
+use super::{Identity, Map, Member, Outcome, Reaction, SolutionId, Workload};
 use crate::proof::Verdict;
 use crate::value::Name;
 
@@ -39,32 +39,40 @@ impl Overall {
         (self.measured > 0).then(|| (self.log_sum / self.measured as f64).exp())
     }
 
-    /// Each solution that is a candidate on any of the workloads.
-    pub fn of<'w>(workloads: impl Iterator<Item = &'w Workload<'w>>) -> Vec<Overall> {
-        let mut all: Map<SolutionId, Overall> = Map::default();
-        for workload in workloads {
-            for reaction in workload.reactions.iter().filter(|r| r.candidate) {
-                let overall = all.entry(reaction.solution).or_insert(Overall {
-                    solution: reaction.solution,
-                    measured: 0,
-                    log_sum: 0.0,
-                    worst: None,
-                    trouble: None,
-                    noise: true,
-                });
-                if let Some(speedup) = workload.real_speedup(reaction) {
-                    overall.measured += 1;
-                    overall.log_sum += speedup.ln();
-                    overall.noise &= workload.is_noise(reaction);
-                    if overall.worst.is_none_or(|(worst, _)| speedup < worst) {
-                        overall.worst = Some((speedup, workload.identity.dataset));
-                    }
-                } else if !matches!(overall.trouble, Some(Outcome::Failed(_))) {
-                    overall.trouble = Some(reaction.outcome);
-                }
+    /// Each solution that is a candidate on any of the workloads, by number.
+    pub fn of<'w>(workloads: impl Iterator<Item = &'w Workload<'w>>) -> impl Iterator<Item = Self> {
+        let candidates =
+            |w: &'w Workload| (w.reactions.iter().filter(|r| r.candidate)).map(move |r| (w, r));
+        let mut all: Vec<(&Workload, &Reaction)> = workloads.flat_map(candidates).collect();
+        all.sort_unstable_by_key(|(_, reaction)| reaction.solution);
+        let mut all = all.into_iter().peekable();
+        std::iter::from_fn(move || {
+            let solution = all.peek()?.1.solution;
+            let mut overall = Overall {
+                solution,
+                measured: 0,
+                log_sum: 0.0,
+                worst: None,
+                trouble: None,
+                noise: true,
+            };
+            while let Some((workload, reaction)) = all.next_if(|(_, r)| r.solution == solution) {
+                overall.add(workload, reaction);
             }
+            Some(overall)
+        })
+    }
+
+    fn add(&mut self, workload: &Workload, reaction: &Reaction) {
+        if let Some(speedup) = workload.real_speedup(reaction) {
+            self.measured += 1;
+            self.log_sum += speedup.ln();
+            self.noise &= workload.is_noise(reaction);
+            let own = (speedup, workload.identity.dataset);
+            self.worst = self.worst.filter(|worst| *worst <= own).or(Some(own));
+        } else if !matches!(self.trouble, Some(Outcome::Failed(_))) {
+            self.trouble = Some(reaction.outcome);
         }
-        all.into_values().collect()
     }
 }
 
@@ -89,18 +97,18 @@ fn benchmark(identity: Identity, mut positions: Vec<usize>, all: &[Workload]) ->
     let members: Vec<Member> = members.collect();
     let dataset = |member: &Member| all[member.workload].identity.dataset;
     let counted: Vec<usize> = (members.chunk_by(|a, b| dataset(a) == dataset(b)))
-        .filter_map(|rivals| first_best(rivals, |m| (weight(&all[m.workload]), m.speedup)))
+        .filter_map(|rivals| first_best(rivals.iter(), |m| (weight(&all[m.workload]), m.speedup)))
         .map(|member| member.workload)
         .collect();
 
-    let mut everywhere = Overall::of(counted.iter().map(|position| &all[*position]));
-    everywhere.retain(|overall| overall.measured == counted.len() && !overall.noise);
+    let everywhere = Overall::of(counted.iter().map(|position| &all[*position]))
+        .filter(|overall| overall.measured == counted.len() && !overall.noise);
     Benchmark {
         identity,
         workloads: positions,
+        most_improved: first_best(members, |member| member.speedup),
+        best_single: first_best(everywhere, Overall::speedup),
         counted,
-        most_improved: first_best(&members, |member| member.speedup),
-        best_single: first_best(&everywhere, Overall::speedup),
     }
 }
 
@@ -112,7 +120,10 @@ fn weight(workload: &Workload) -> (bool, bool, usize) {
     (proven, workload.ruled_by_snapshot, timed.count())
 }
 
-fn first_best<T: Copy, K: PartialOrd>(items: &[T], merit: impl Fn(&T) -> K) -> Option<T> {
+fn first_best<T, K: PartialOrd>(
+    items: impl IntoIterator<Item = T>,
+    merit: impl Fn(&T) -> K,
+) -> Option<T> {
     let better = |best: T, next: T| {
         if merit(&next) > merit(&best) {
             next
@@ -120,5 +131,5 @@ fn first_best<T: Copy, K: PartialOrd>(items: &[T], merit: impl Fn(&T) -> K) -> O
             best
         }
     };
-    items.iter().copied().reduce(better)
+    items.into_iter().reduce(better)
 }

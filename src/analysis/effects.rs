@@ -6,7 +6,7 @@ use crate::store::Record;
 use crate::value::{Name, Value};
 
 /// With fewer times than this, any parameter explains all of them or nothing.
-const FEWEST_TIMES: usize = 4;
+const FEWEST_TIMES: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Factor {
@@ -39,7 +39,13 @@ impl Factor {
     }
 
     pub fn value_in(self, record: &Record) -> Option<Value> {
-        let own = settings(record).filter(|(factor, _)| *factor == self);
+        if let Factor::Param(wanted) = self {
+            let mut params = record.dimensions.params.iter();
+            return params
+                .find(|(name, _)| *name == wanted)
+                .map(|(_, value)| *value);
+        }
+        let own = settings(record.flags).filter(|(factor, _)| *factor == self);
         own.last().map(|(_, value)| value)
     }
 
@@ -52,16 +58,14 @@ impl Factor {
     }
 }
 
-fn settings(record: &Record) -> impl Iterator<Item = (Factor, Value)> {
-    let flags = single_flags(record.flags).map(|flag| {
+fn settings(flags: Name) -> impl Iterator<Item = (Factor, Value)> {
+    single_flags(flags).map(|flag| {
         let level = flag.strip_prefix("-O").map(|level| ("-O", level));
         match level.or_else(|| flag.rsplit_once('=')) {
             Some((name, value)) => (Factor::Option(name), value.into()),
             None => (Factor::Flag(flag), Value::Bool(true)),
         }
-    });
-    let params = record.dimensions.params.iter();
-    flags.chain(params.map(|(name, value)| (Factor::Param(*name), *value)))
+    })
 }
 
 /// Log times, as deviations from their mean.
@@ -71,25 +75,45 @@ struct Sum {
     total: f64,
 }
 
+impl Sum {
+    fn add(&mut self, more: Sum) {
+        self.count += more.count;
+        self.total += more.total;
+    }
+}
+
 /// The factors that vary, most important first.
 pub fn effects(workload: &Workload) -> Vec<Effect> {
-    let logs: Vec<(&Record, f64)> = (workload.timed().map(|(r, t)| (r.record, t.ln()))).collect();
-    let count = logs.len() as f64;
-    let mean = logs.iter().map(|(_, log)| log).sum::<f64>() / count;
-    let variation: f64 = logs.iter().map(|(_, log)| (log - mean).powi(2)).sum();
-    if logs.len() < FEWEST_TIMES || variation < 1e-18 {
+    let logs = workload
+        .timed()
+        .map(|(reaction, time)| (reaction.record, time.ln()));
+    let count = logs.clone().count() as f64;
+    let mean = logs.clone().map(|(_, log)| log).sum::<f64>() / count;
+    let variation: f64 = logs.clone().map(|(_, log)| (log - mean).powi(2)).sum();
+    if count < FEWEST_TIMES || variation < 1e-18 {
         return Vec::new();
     }
     let mut factors: Map<Factor, Map<Option<Value>, Sum>> = Map::default();
-    let mut own: Map<Factor, Value> = Map::default();
+    // The flags of one set are split once, however many parameters go with it.
+    let mut flag_sets: Map<Name, Sum> = Map::default();
+    let mut add = |factor, value, more| {
+        let levels = factors.entry(factor).or_default();
+        levels.entry(Some(value)).or_default().add(more);
+    };
     for (record, log) in logs {
+        let own = Sum {
+            count: 1.0,
+            total: log - mean,
+        };
+        flag_sets.entry(record.flags).or_default().add(own);
+        for (name, value) in &record.dimensions.params {
+            add(Factor::Param(*name), *value, own);
+        }
+    }
+    for (flags, sum) in flag_sets {
         // As for a compiler, the last of a repeated option holds.
-        own.extend(settings(record));
-        for (factor, value) in own.drain(..) {
-            let sum = factors.entry(factor).or_default().entry(Some(value));
-            let sum = sum.or_default();
-            sum.count += 1.0;
-            sum.total += log - mean;
+        for (factor, value) in Map::from_iter(settings(flags)) {
+            add(factor, value, sum);
         }
     }
     let mut effects: Vec<Effect> = (factors.into_iter())

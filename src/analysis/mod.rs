@@ -9,6 +9,7 @@ mod failures;
 mod identity;
 mod notes;
 mod pareto;
+mod reaction;
 mod solutions;
 mod table;
 mod tabulate;
@@ -22,10 +23,11 @@ pub use classes::{Class, HeldFlag, Member};
 pub use effects::{Effect, Factor, effects};
 pub use identity::{Filter, Identity};
 pub use pareto::{Objective, Trade};
+pub use reaction::{Outcome, Reaction};
 pub use solutions::{Numbering, REFERENCE_FLAGS, Snapshot, Solution, SolutionId, Solutions};
 pub use table::{Column, Field, Kind, Rows, Table};
 pub use tabulate::Tables;
-pub use workload::{Answer, Outcome, Reaction, Workload};
+pub use workload::{Answer, Workload};
 
 use crate::store::Record;
 
@@ -96,14 +98,14 @@ impl<'a> Analysis<'a> {
     /// The solutions that could have been the class of one of the workloads, measured or not,
     /// by compiler and number.
     pub fn candidates(&self, workloads: &[&Workload]) -> Vec<SolutionId> {
-        let mut ids = foldhash::HashSet::default();
+        let mut ids = Vec::new();
         for workload in workloads {
             let candidates = workload.reactions.iter().filter(|r| r.candidate);
             ids.extend(candidates.map(|reaction| reaction.solution));
             ids.extend(&workload.missing);
         }
-        let mut ids = Vec::from_iter(ids);
         ids.sort_unstable();
+        ids.dedup();
         ids
     }
 }

@@ -56,8 +56,8 @@ impl Objective {
     }
 
     /// Every configuration that has both a time and the quantity.
-    pub fn trades<'a>(&self, workload: &'a Workload) -> Vec<Trade<'a>> {
-        let trade = |(reaction, time_s): (&'a Reaction, f64)| {
+    pub fn trades<'a>(self, workload: &'a Workload) -> impl Iterator<Item = Trade<'a>> + Clone {
+        let trade = move |(reaction, time_s): (&'a Reaction, f64)| {
             let (_, value) = Self::offered(reaction.record).find(|(name, _)| self.name == *name)?;
             Some(Trade {
                 reaction,
@@ -65,10 +65,10 @@ impl Objective {
                 value,
             })
         };
-        workload.timed().filter_map(trade).collect()
+        workload.timed().filter_map(trade)
     }
 
-    /// The front, fastest first. Of exact ties, the first measured stands for all.
+    /// The front, fastest first. Of exact ties, the lowest number stands for all.
     pub fn front<'a>(&self, workload: &'a Workload) -> Vec<Trade<'a>> {
         let cost = |trade: &Trade| {
             if self.maximise {
@@ -77,10 +77,16 @@ impl Objective {
                 trade.value
             }
         };
-        let mut trades = self.trades(workload);
         // A lucky time of the baseline's own binary is no trade-off.
-        trades.retain(|trade| !workload.is_noise(trade.reaction));
-        trades.sort_by(|a, b| (a.time_s.total_cmp(&b.time_s)).then(cost(a).total_cmp(&cost(b))));
+        let trades = self
+            .trades(workload)
+            .filter(|trade| !workload.is_noise(trade.reaction));
+        let mut trades: Vec<Trade> = trades.collect();
+        trades.sort_unstable_by(|a, b| {
+            (a.time_s.total_cmp(&b.time_s))
+                .then(cost(a).total_cmp(&cost(b)))
+                .then_with(|| a.reaction.solution.cmp(&b.reaction.solution))
+        });
         let mut least = f64::INFINITY;
         trades.retain(|trade| {
             let better = cost(trade) < least;

@@ -1,7 +1,7 @@
 //! Gives each configuration a number that lasts, per compiler.
 
-use std::collections::BTreeMap;
-use std::ops::{Index, Range};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Index;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Map;
 use crate::store::Record;
-use crate::value::{Name, Value, label};
+use crate::value::{Name, Named, Value, label};
 
 /// Solution 0, wherever it is a baseline.
 pub const REFERENCE_FLAGS: &str = "-O3";
@@ -37,7 +37,7 @@ pub struct Solution<'a> {
     /// Whether a snapshot has it.
     pub listed: bool,
     pub flags: Name,
-    pub params: &'a [(Name, Value)],
+    params: &'a Named,
 }
 
 impl Solution<'_> {
@@ -61,12 +61,19 @@ pub struct Solutions<'a> {
     pub numbering: Numbering,
 }
 
-/// Finds the solution of any record that was numbered.
-pub(super) struct Lookup(HashMap<Name, HashMap<u64, SolutionId>>);
+/// The solution of each record that was numbered.
+pub(super) struct Lookup<'a> {
+    records: &'a [Record],
+    solutions: Vec<SolutionId>,
+}
 
-impl Lookup {
+impl Lookup<'_> {
     pub fn get(&self, record: &Record) -> SolutionId {
-        self.0[&record.compiler][&digest(record.flags, &record.dimensions.params)]
+        self.solutions[self.position(record)]
+    }
+
+    fn position(&self, record: &Record) -> usize {
+        (std::ptr::from_ref(record).addr() - self.records.as_ptr().addr()) / size_of::<Record>()
     }
 }
 
@@ -77,7 +84,7 @@ impl<'a> Solutions<'a> {
         records: &'a [Record],
         snapshots: &[Snapshot],
         earlier: Numbering,
-    ) -> (Self, Lookup) {
+    ) -> (Self, Lookup<'a>) {
         let mut by_compiler: Map<Name, Vec<&Record>> = Map::default();
         for record in records {
             by_compiler.entry(record.compiler).or_default().push(record);
@@ -87,66 +94,69 @@ impl<'a> Solutions<'a> {
             numbering: earlier,
             ..Solutions::default()
         };
-        let mut lookup = Lookup(HashMap::default());
+        let mut lookup = Lookup {
+            records,
+            solutions: vec![SolutionId(0); records.len()],
+        };
         for (compiler, mut records) in by_compiler {
-            records.sort_by_key(|record| record.at);
+            records.sort_unstable_by_key(|record| (record.at, lookup.position(record)));
             let slug = compiler.to_lowercase().replace(' ', "-");
             let snapshots = snapshots.iter().filter(|s| s.compiler == slug);
             let listed: Vec<_> = snapshots.flat_map(|s| &s.solutions).copied().collect();
-            let ids = solutions.add(compiler, &records, &listed);
-            let digests = ids.map(SolutionId).map(|id| (solutions[id].digest(), id));
-            lookup.0.insert(compiler, digests.collect());
+            for (record, id) in records
+                .iter()
+                .zip(solutions.add(compiler, &records, &listed))
+            {
+                let position = lookup.position(record);
+                lookup.solutions[position] = id;
+            }
         }
         (solutions, lookup)
     }
 
+    /// Adds one compiler's solutions, and returns each record's.
     fn add(
         &mut self,
         compiler: Name,
         records: &[&'a Record],
         listed: &[(u32, Name)],
-    ) -> Range<u32> {
-        let solution = |flags, params, listed| Solution {
-            compiler,
-            number: 0,
-            listed,
-            flags,
-            params,
-        };
-        let plain = |flags| digest(flags, &[]);
-        let baselines = records.iter().filter(|record| record.baseline);
-        let baselines = baselines.map(|record| digest(record.flags, &record.dimensions.params));
-        let reference = plain(REFERENCE_FLAGS.into());
-        let zero = baselines.min_by_key(|baseline| *baseline != reference);
-
+    ) -> Vec<SolutionId> {
+        static NO_PARAMS: Named = Vec::new();
         let numbering = self.numbering.0.entry(compiler).or_default();
-        let mut numbers = Numbers::default();
-        if !listed.is_empty() {
-            numbers.claim(reference, 0);
-        }
-        (listed.iter()).for_each(|(number, flags)| numbers.claim(plain(*flags), *number));
-        (numbering.drain(..)).for_each(|(digest, number)| numbers.claim(digest, number));
-        zero.into_iter().for_each(|zero| numbers.claim(zero, 0));
-
+        let mut numbers = Numbers::claimed(listed, std::mem::take(numbering), records);
         let first = self.all.len();
         let mut added = HashSet::default();
-        let of_snapshot = listed.iter().map(|(_, flags)| solution(*flags, &[], true));
-        let measured = (records.iter()).map(|r| solution(r.flags, &r.dimensions.params, false));
-        for solution in of_snapshot.chain(measured) {
-            let digest = solution.digest();
-            if added.insert(digest) {
-                let number = numbers.of(digest);
-                self.all.push(Solution { number, ..solution });
+        let mut add = |flags, params: &'a Named, listed| {
+            let number = numbers.of(digest(flags, params));
+            if added.insert(number) {
+                self.all.push(Solution {
+                    compiler,
+                    number,
+                    listed,
+                    flags,
+                    params,
+                });
             }
-        }
-        self.all[first..].sort_unstable_by_key(|solution| solution.number);
+            number
+        };
+        let listed: Vec<u32> = (listed
+            .iter()
+            .map(|(_, flags)| add(*flags, &NO_PARAMS, true)))
+        .collect();
+        let measured = records
+            .iter()
+            .map(|r| add(r.flags, &r.dimensions.params, false));
+        let measured: Vec<u32> = measured.collect();
+        drop(added);
         numbering.extend(numbers.by_digest);
         numbering.sort_unstable_by_key(|(_, number)| *number);
 
-        let ids = first as u32..self.all.len() as u32;
-        let listed = ids.clone().map(SolutionId).filter(|id| self[*id].listed);
-        self.listed.insert(compiler, listed.collect());
-        ids
+        let own = &mut self.all[first..];
+        own.sort_unstable_by_key(|solution| solution.number);
+        let id = |number| SolutionId((first + own.partition_point(|s| s.number < number)) as u32);
+        let listed = BTreeSet::from_iter(listed.into_iter().map(id));
+        self.listed.insert(compiler, Vec::from_iter(listed));
+        measured.into_iter().map(id).collect()
     }
 
     /// The solutions of the compiler's snapshot; none without one.
@@ -163,28 +173,38 @@ impl<'a> Index<SolutionId> for Solutions<'a> {
     }
 }
 
-impl Solution<'_> {
-    fn digest(&self) -> u64 {
-        digest(self.flags, self.params)
-    }
-}
-
 /// The numbers handed out for one compiler.
 #[derive(Default)]
 struct Numbers {
     by_digest: HashMap<u64, u32>,
-    taken: HashSet<u32>,
+
     highest: u32,
 }
 
 impl Numbers {
-    /// The first claim on a solution or on a number stands.
-    fn claim(&mut self, digest: u64, number: u32) {
-        let sane = number < u32::MAX / 2;
-        if sane && !self.by_digest.contains_key(&digest) && self.taken.insert(number) {
-            self.by_digest.insert(digest, number);
-            self.highest = self.highest.max(number);
+    fn claimed(listed: &[(u32, Name)], earlier: Vec<(u64, u32)>, records: &[&Record]) -> Self {
+        let reference = digest(REFERENCE_FLAGS.into(), &[]);
+        let baselines = records.iter().filter(|record| record.baseline);
+        let baselines = baselines.map(|record| digest(record.flags, &record.dimensions.params));
+        let zero = baselines.min_by_key(|baseline| *baseline != reference);
+        let claims = (listed.first().map(|_| (reference, 0)).into_iter())
+            .chain(
+                listed
+                    .iter()
+                    .map(|(number, flags)| (digest(*flags, &[]), *number)),
+            )
+            .chain(earlier)
+            .chain(zero.map(|zero| (zero, 0)));
+
+        // The first claim on a solution or on a number stands.
+        let (mut numbers, mut taken) = (Numbers::default(), HashSet::default());
+        for (digest, number) in claims.filter(|(_, number)| *number < u32::MAX / 2) {
+            if !numbers.by_digest.contains_key(&digest) && taken.insert(number) {
+                numbers.by_digest.insert(digest, number);
+                numbers.highest = numbers.highest.max(number);
+            }
         }
+        numbers
     }
 
     fn of(&mut self, digest: u64) -> u32 {

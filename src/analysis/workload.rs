@@ -1,14 +1,11 @@
-//! How one workload reacted to each solution, and which solution won.
+//! One workload's reactions, and which solution won.
 
-use std::fmt;
+use foldhash::HashSet;
 
-use foldhash::{HashMap, HashSet};
-
-use super::solutions::digest;
-use super::{Identity, Map, SolutionId, Solutions};
+use super::reaction::{find_twins, reactions};
+use super::{Identity, Reaction, SolutionId, Solutions};
 use crate::proof::{self, Best, Gain, Standing, Verdict};
-use crate::store::{Phase, Record, Status};
-use crate::value::Name;
+use crate::store::{Phase, Record};
 
 pub struct Workload<'a> {
     pub identity: Identity,
@@ -24,39 +21,8 @@ pub struct Workload<'a> {
     pub missing: Vec<SolutionId>,
     /// `None` when there is no baseline, or it has no time.
     pub answer: Option<Answer<'a>>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Reaction<'a> {
-    pub record: &'a Record,
-    pub solution: SolutionId,
-    pub outcome: Outcome,
-    pub time_s: Option<f64>,
-    /// The baseline's time over this one, both from the search.
-    pub speedup: Option<f64>,
-    /// The baseline, or else the first solution, that gave the very same binary.
-    pub twin: Option<SolutionId>,
-    /// False where a snapshot rules and does not list the solution.
-    pub candidate: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Timed,
-    TooShort,
-    Failed(Status),
-    Missing,
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Outcome::Timed => Status::Ok.fmt(f),
-            Outcome::TooShort => f.write_str("too_short"),
-            Outcome::Failed(status) => status.fmt(f),
-            Outcome::Missing => f.write_str("missing"),
-        }
-    }
+    /// The baseline's time in the search, if it can be trusted.
+    pub baseline_s: Option<f64>,
 }
 
 pub struct Answer<'a> {
@@ -123,15 +89,13 @@ impl<'a> Workload<'a> {
             missing: Vec::new(),
             reactions,
             answer: None,
+            baseline_s: None,
         };
         workload.apply_snapshot(solutions, baseline);
         workload.answer = workload.judge(baseline, &solution_of, threshold);
 
         let baseline = workload.answer.as_ref().filter(|a| a.class.is_some());
-        let baseline_s = baseline.and_then(|answer| answer.baseline_record.typical_s());
-        for reaction in &mut workload.reactions {
-            reaction.speedup = baseline_s.zip(reaction.trusted_s()).map(|(b, t)| b / t);
-        }
+        workload.baseline_s = baseline.and_then(|answer| answer.baseline_record.typical_s());
         workload
     }
 
@@ -139,7 +103,7 @@ impl<'a> Workload<'a> {
     /// It has no say over what was measured afresh.
     fn apply_snapshot(&mut self, solutions: &Solutions, baseline: Option<SolutionId>) {
         let listed = |r: &Reaction| solutions[r.solution].listed && Some(r.solution) != baseline;
-        let measured = (self.reactions.iter()).any(|r| listed(r) && r.time_s.is_some());
+        let measured = (self.reactions.iter()).any(|r| listed(r) && r.time_s().is_some());
         if !measured || self.records.iter().any(|r| r.phase == Phase::Confirm) {
             return;
         }
@@ -162,10 +126,14 @@ impl<'a> Workload<'a> {
         let standing_without = |barred: &dyn Fn(&Reaction) -> bool| {
             let barred = self.reactions.iter().filter(|reaction| barred(reaction));
             let barred: HashSet<SolutionId> = barred.map(|r| r.solution).collect();
-            let admitted = |r: &&Record| barred.is_empty() || !barred.contains(&solution_of(r));
-            Standing::of(&Vec::from_iter(
-                self.records.iter().copied().filter(admitted),
-            ))
+            if barred.is_empty() {
+                return Standing::of(&self.records);
+            }
+            let admitted = self
+                .records
+                .iter()
+                .filter(|r| !barred.contains(&solution_of(r)));
+            Standing::of(&Vec::from_iter(admitted.copied()))
         };
         let is_noise = |reaction: &Reaction| reaction.twin == Some(baseline);
         let standing = standing_without(&|reaction| !reaction.candidate)?;
@@ -216,14 +184,18 @@ impl<'a> Workload<'a> {
         (self.answer.as_ref()).is_some_and(|answer| reaction.twin == Some(answer.baseline))
     }
 
+    /// The baseline's time over the reaction's, both from the search.
+    pub fn speedup(&self, reaction: &Reaction) -> Option<f64> {
+        Some(self.baseline_s? / reaction.trusted_s()?)
+    }
+
     /// The speedup with noise taken as no change.
     pub fn real_speedup(&self, reaction: &Reaction) -> Option<f64> {
-        (reaction.speedup).map(|speedup| {
-            if self.is_noise(reaction) {
-                1.0
-            } else {
-                speedup
-            }
+        let speedup = self.speedup(reaction)?;
+        Some(if self.is_noise(reaction) {
+            1.0
+        } else {
+            speedup
         })
     }
 
@@ -248,106 +220,5 @@ impl<'a> Workload<'a> {
     /// Whether the best configuration ran without a check of its output.
     pub fn unchecked(&self) -> bool {
         (self.best()).is_some_and(|(record, ..)| record.check.is_some_and(|check| check == "none"))
-    }
-}
-
-impl<'a> Reaction<'a> {
-    fn new(record: &'a Record, solution: SolutionId) -> Self {
-        let time_s = record.typical_s();
-        let outcome = match (record.status, time_s) {
-            (Status::Ok, None) => Outcome::Missing,
-            (Status::Ok, Some(time)) if time <= 0.0 || record.too_short() => Outcome::TooShort,
-            (Status::Ok, _) => Outcome::Timed,
-            (failure, _) => Outcome::Failed(failure),
-        };
-        Reaction {
-            record,
-            solution,
-            outcome,
-            time_s,
-            speedup: None,
-            twin: None,
-            candidate: true,
-        }
-    }
-
-    pub fn trusted_s(&self) -> Option<f64> {
-        self.time_s.filter(|_| self.outcome == Outcome::Timed)
-    }
-}
-
-/// A later record replaces an earlier one. Of the baseline's, and of records that carry the same
-/// time stamp, the fastest stands. A finalist that failed its last confirmation has failed.
-fn reactions<'a>(
-    records: &[&'a Record],
-    baseline: Option<SolutionId>,
-    solution_of: &impl Fn(&Record) -> SolutionId,
-) -> Vec<Reaction<'a>> {
-    let time = |record: &Record| record.typical_s().unwrap_or(f64::INFINITY);
-    let mut latest: Map<SolutionId, &Record> = Map::default();
-    let mut confirmed = HashMap::default();
-    for &record in records {
-        let solution = solution_of(record);
-        let is_baseline = Some(solution) == baseline;
-        match record.phase {
-            Phase::Search => {
-                let kept = latest.entry(solution).or_insert(record);
-                let later = record.at > kept.at && !is_baseline;
-                // Only what was measured as the baseline is its time, as in `Standing`.
-                let rank = |r: &Record| (is_baseline && !r.baseline, time(r));
-                if later || rank(record) <= rank(kept) {
-                    *kept = record;
-                }
-                confirmed.remove(&solution);
-            }
-            Phase::Confirm if !is_baseline => drop(confirmed.insert(solution, record)),
-            _ => {}
-        }
-    }
-    latest.extend(
-        confirmed
-            .into_iter()
-            .filter(|(_, r)| r.status != Status::Ok),
-    );
-    (latest
-        .into_iter()
-        .map(|(solution, record)| Reaction::new(record, solution)))
-    .collect()
-}
-
-/// Two solutions are twins when one's record points to the other's, or when their binaries and
-/// parameters are equal.
-fn find_twins(
-    reactions: &mut [Reaction],
-    records: &[&Record],
-    baseline: Option<SolutionId>,
-    solution_of: &impl Fn(&Record) -> SolutionId,
-) {
-    let binary = |r: &Record| {
-        Some((
-            r.binary_hash?,
-            digest(Name::default(), &r.dimensions.params),
-        ))
-    };
-    let mut first_with = HashMap::default();
-    let of_baseline = reactions.iter().filter(|r| Some(r.solution) == baseline);
-    first_with.extend(of_baseline.filter_map(|r| Some((binary(r.record)?, r.solution))));
-
-    let targets = reactions.iter().filter_map(|r| r.record.same_as);
-    let targets: HashSet<&str> = targets.map(|id| id.as_str()).collect();
-    let by_id: HashMap<&str, SolutionId> = (records.iter())
-        .filter(|record| targets.contains(record.id.as_str()))
-        .map(|record| (record.id.as_str(), solution_of(record)))
-        .collect();
-    for reaction in reactions {
-        let (record, solution) = (reaction.record, reaction.solution);
-        let equal = binary(record).map(|binary| *first_with.entry(binary).or_insert(solution));
-        let named = record
-            .same_as
-            .and_then(|id| by_id.get(id.as_str()).copied());
-        let twins = [equal, named].into_iter().flatten();
-        reaction.twin = twins
-            .filter(|twin| *twin != solution)
-            .min_by_key(|t| Some(*t) != baseline);
     }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::analysis::{Field, Table};
 
 /// Rows are formatted in parallel, a few blocks at a time to bound the memory.
-const BLOCK_ROWS: usize = 2048;
+const BLOCK_ROWS: usize = 1024;
 const BLOCKS_AT_ONCE: usize = 16;
 
 pub fn write_csv(table: &Table, mut out: impl Write) -> io::Result<()> {
@@ -32,13 +32,20 @@ fn format(table: &Table, rows: Range<usize>) -> io::Result<Vec<u8>> {
     let mut text = String::new();
     for row in rows {
         for column in &table.columns {
-            text.clear();
-            let field = column.get(row);
-            if matches!(&field, Field::Text(text) if could_be_formula(text)) {
-                text.push('\'');
+            match column.get(row) {
+                Field::Text(plain) if !could_be_formula(&plain) => writer.write_field(&*plain)?,
+                field => {
+                    let guard = if matches!(field, Field::Text(_)) {
+                        "'"
+                    } else {
+                        ""
+                    };
+                    text.clear();
+                    text.push_str(guard);
+                    write!(text, "{field}").map_err(io::Error::other)?;
+                    writer.write_field(&text)?;
+                }
             }
-            write!(text, "{field}").map_err(io::Error::other)?;
-            writer.write_field(&text)?;
         }
         writer.write_record(None::<&[u8]>)?;
     }

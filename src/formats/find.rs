@@ -100,7 +100,7 @@ fn drop_copies(found: &mut Found) {
     let mut ids = foldhash::HashSet::default();
     ids.reserve(found.records.len());
     let first: Vec<bool> = (found.records.iter())
-        .map(|record| ids.insert(record.id.as_str()))
+        .map(|record| ids.insert(&record.id))
         .collect();
     let mut first = first.into_iter();
     found.records.retain(|_| first.next() == Some(true));

@@ -9,7 +9,7 @@ use crate::analysis::{Analysis, Benchmark, Identity, Workload};
 use crate::formats::FileNames;
 
 /// Unless all plots are asked for, a large study gets this many of each kind.
-const MOST_HEATMAPS: usize = 200;
+const MOST_HEATMAPS: usize = 120;
 const MOST_CHARTED_WORKLOADS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ mod folder;
 mod gallery;
 mod headline;
 mod heatmap;
+mod least;
 mod names;
 mod page;
 mod summary;

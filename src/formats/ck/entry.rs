@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use shell_words::quote;
 
 use super::file_name;
+use super::flat::Flat;
 use super::point::Point;
 use crate::analysis::REFERENCE_FLAGS;
 use crate::formats::text::parse_file;
@@ -39,7 +40,7 @@ pub fn read(experiment: &str, folder: &Path, files: &BTreeMap<String, PathBuf>) 
     let files: Vec<_> = files.iter().collect();
     let parsed: Vec<_> = (files.par_iter().with_min_len(4))
         .map_init(Vec::new, |buffer, (uid, path)| {
-            let flat = parse_file(path, buffer, |text| serde_json::from_str(text))?;
+            let flat = parse_file(path, buffer, Flat::parse)?;
             let mut point = Point::new(&flat);
             let replay = format!(
                 "ck replay experiment:{} --point={}",

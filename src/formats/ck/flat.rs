@@ -1,9 +1,9 @@
 //! The few keys that matter among the thousand in a point's flat file.
+//!
+//! The file is one object with no object inside. So the wanted keys are found by searching for
+//! their ending, and only their values are parsed, which is several times as fast as parsing all.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use memchr::memmem;
 use serde_json::Value as Json;
 
 /// The quantities that are kept: those whose key starts with one of these.
@@ -18,15 +18,53 @@ const WANTED: [&str; 6] = [
 
 /// The quantities whose every repetition is kept too.
 const WANTED_IN_FULL: [&str; 2] = [
-    "##characteristics#run#execution_time_kernel_0#all",
-    "##characteristics#run#output_check_failed#all",
+    "#execution_time_kernel_0#all\"",
+    "#output_check_failed#all\"",
 ];
+
+/// Python writes these, though JSON has no such numbers.
+const NOT_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// Values under their keys, without the leading `##` or a final `#min`.
 #[derive(Debug, Default)]
 pub struct Flat(Vec<(String, Json)>);
 
 impl Flat {
+    pub fn parse(text: &str) -> Result<Self, serde_json::Error> {
+        let whole = text.trim().starts_with('{') && text.trim().ends_with('}');
+        let intact = whole && memchr::memchr(0, text.as_bytes()).is_none();
+        match Flat::search(text) {
+            Some(flat) if intact && !flat.0.is_empty() => Ok(flat),
+            // A full parse can say where the damage is.
+            _ => serde_json::from_str(text).and_then(|serde::de::IgnoredAny| {
+                Err(serde::de::Error::custom("it has none of a CK point's keys"))
+            }),
+        }
+    }
+
+    /// `None` when a wanted value is no JSON.
+    fn search(text: &str) -> Option<Self> {
+        let mut flat = Flat::default();
+        for ending in ["#min\""].into_iter().chain(WANTED_IN_FULL) {
+            for found in memmem::find_iter(text.as_bytes(), ending) {
+                let (before, after) = text.split_at(found + ending.len() - 1);
+                let key = &before[memchr::memrchr(b'"', before.as_bytes())? + 1..];
+                let Some(value) = after[1..].trim_start().strip_prefix(':') else {
+                    continue;
+                };
+                let value = value.trim_start();
+                if WANTED.iter().any(|start| key.starts_with(start))
+                    && !NOT_NUMBERS.iter().any(|word| value.starts_with(word))
+                {
+                    let mut values = serde_json::Deserializer::from_str(value).into_iter();
+                    let name = key.strip_suffix("#min").unwrap_or(key);
+                    flat.0.push((name[2..].to_owned(), values.next()?.ok()?));
+                }
+            }
+        }
+        Some(flat)
+    }
+
     pub fn get(&self, key: &str) -> Option<&Json> {
         let found = self.0.iter().rfind(|(name, _)| name == key);
         found.map(|(_, value)| value)
@@ -50,59 +88,5 @@ impl Flat {
     /// The values whose key starts with `prefix`, under the rest of their key.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a Json)> {
         (self.0.iter()).filter_map(move |(key, value)| Some((key.strip_prefix(prefix)?, value)))
-    }
-}
-
-impl<'de> Deserialize<'de> for Flat {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Flat::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Flat {
-    type Value = Flat;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a CK point")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Flat, A::Error> {
-        while let Some(key) = map.next_key_seed(WantedKey)? {
-            match key {
-                Some(key) => self.0.push((key, map.next_value()?)),
-                None => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        if self.0.is_empty() {
-            return Err(serde::de::Error::custom("none of a CK point's keys"));
-        }
-        Ok(self)
-    }
-}
-
-/// Copies a key only when it is wanted.
-struct WantedKey;
-
-impl<'de> DeserializeSeed<'de> for WantedKey {
-    type Value = Option<String>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for WantedKey {
-    type Value = Option<String>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
-        let kept = match key.strip_suffix("#min") {
-            Some(name) => Some(name).filter(|_| WANTED.iter().any(|start| key.starts_with(start))),
-            None => Some(key).filter(|key| WANTED_IN_FULL.contains(key)),
-        };
-        Ok(kept.map(|name| name.trim_start_matches('#').to_owned()))
     }
 }

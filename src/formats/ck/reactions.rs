@@ -117,7 +117,7 @@ fn heatmap(analysis: &Analysis, benchmark: &Benchmark, mut rows: Vec<&Workload>)
     for (position, workload) in (1_u32..).zip(rows) {
         let mut speedups: Vec<(u32, f64)> = (workload.reactions.iter())
             .filter(|reaction| reaction.candidate && !workload.is_baseline(reaction))
-            .filter_map(|reaction| Some((number(reaction.solution), reaction.speedup?)))
+            .filter_map(|reaction| Some((number(reaction.solution), workload.speedup(reaction)?)))
             .collect();
         speedups.sort_by_key(|(solution, _)| *solution);
         for (solution, speedup) in speedups {

@@ -1,5 +1,6 @@
 //! A small panel for each parameter or flag: the times at each of its values.
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::axis::{Axis, Plot};
@@ -11,6 +12,8 @@ use crate::value::Value;
 /// Every parameter has a panel, up to this many. Flags fill what is left of the fewer.
 const MOST_PANELS: usize = 24;
 const MOST_WITH_FLAGS: usize = 8;
+/// A strip is solid long before it has this many.
+const MOST_DOTS: usize = 4000;
 const PANEL: (f32, f32) = (118.0, 92.0);
 const MEDIAN: Pen = Pen::new(Colour::INK, 1.3);
 
@@ -57,7 +60,7 @@ pub fn effects(workload: &Workload) -> Option<Scene> {
 
 fn panel(scene: &mut Scene, workload: &Workload, effect: &Effect, area: Rect, y: Axis) {
     let factor = effect.factor;
-    let mut levels: IndexMap<Option<Value>, Vec<f64>> = IndexMap::new();
+    let mut levels: IndexMap<Option<Value>, Vec<f64>, RandomState> = IndexMap::default();
     for (reaction, time) in workload.timed() {
         (levels.entry(factor.value_in(reaction.record)).or_default()).push(time);
     }
@@ -101,7 +104,8 @@ fn panel(scene: &mut Scene, workload: &Workload, effect: &Effect, area: Rect, y:
         // The golden ratio scatters points evenly, and the same way every time.
         let scatter = (0_u32..).map(|n| (0.5 + f64::from(n) * 0.618_034).fract());
         let plot = &plot;
-        (scatter.zip(times)).map(move |(across, time)| plot.at(left + 0.25 + across / 2.0, *time))
+        (scatter.zip(times).step_by(1 + times.len() / MOST_DOTS))
+            .map(move |(across, time)| plot.at(left + 0.25 + across / 2.0, *time))
     });
     scene.dots(points, 0.8 * dot_size(workload.reactions.len()), OTHERS);
     let medians = strips().filter_map(|(left, times)| {

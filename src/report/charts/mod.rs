@@ -42,11 +42,6 @@ fn dot_size(count: usize) -> f32 {
     }
 }
 
-fn baseline_s(workload: &Workload) -> Option<f64> {
-    let baseline = workload.timed().find(|(r, _)| workload.is_baseline(r));
-    baseline.map(|(_, time)| time)
-}
-
 /// Adds the legend and the heading.
 fn finish(mut scene: Scene, workload: &Workload, legend: &[Option<(Swatch, &str)>]) -> Scene {
     let extent = scene.extent();

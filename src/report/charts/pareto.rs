@@ -8,8 +8,8 @@ const NUMBER: Style = Style::LABEL.sized(7.0).coloured(BEST);
 
 pub fn pareto(analysis: &Analysis, workload: &Workload, objective: &Objective) -> Option<Scene> {
     let trades = objective.trades(workload);
-    let first = trades.first()?.value;
-    trades.iter().find(|trade| trade.value != first)?;
+    let first = trades.clone().next()?.value;
+    trades.clone().find(|trade| trade.value != first)?;
     let (name, title, unit) = match objective.name.as_str() {
         Objective::SIZE => ("binary size", "Binary size (KiB)", 1.0 / 1024.0),
         other => (other, other, 1.0),
@@ -22,13 +22,17 @@ pub fn pareto(analysis: &Analysis, workload: &Workload, objective: &Objective) -
         };
     let plot = Plot {
         area: AREA,
-        x: Axis::spanning(&title, trades.iter().map(|trade| trade.value), unit),
-        y: Axis::of_times(trades.iter().map(|trade| trade.time_s)),
+        x: Axis::spanning(&title, trades.clone().map(|trade| trade.value), unit),
+        y: Axis::of_times(trades.clone().map(|trade| trade.time_s)),
     };
     let at = |trade: &Trade| plot.at(trade.value, trade.time_s);
     let mut scene = Scene::new(&format!("Pareto front of time against {name}"));
     plot.frame(&mut scene);
-    scene.dots(trades.iter().map(at), dot_size(trades.len()), OTHERS);
+    scene.dots(
+        trades.clone().map(|t| at(&t)),
+        dot_size(workload.reactions.len()),
+        OTHERS,
+    );
 
     let front = objective.front(workload);
     let corners = front.windows(2).flat_map(|pair| {
@@ -40,8 +44,8 @@ pub fn pareto(analysis: &Analysis, workload: &Workload, objective: &Objective) -
     if corners.len() > 1 {
         scene.line(corners, Pen::new(BEST, 0.9));
     }
-    let baseline = trades.iter().find(|t| workload.is_baseline(t.reaction));
-    scene.dots(baseline.map(at), 8.0, BASELINE);
+    let baseline = trades.clone().find(|t| workload.is_baseline(t.reaction));
+    scene.dots(baseline.as_ref().map(at), 8.0, BASELINE);
     scene.dots(front.iter().map(at), 4.8, BEST);
 
     // Nothing lies beyond the front, so there is room there for the solutions' numbers.

@@ -5,12 +5,10 @@ use super::*;
 
 pub fn progress(workload: &Workload) -> Option<Scene> {
     let evaluations = (1_u32..).map(f64::from).zip(&workload.reactions);
-    let timed: Vec<_> = (evaluations.filter_map(|(n, r)| Some((n, r.trusted_s()?, r)))).collect();
+    let timed = evaluations.filter_map(|(n, r)| Some((n, r.trusted_s()?, r)));
     // Records that all carry one time stamp do not say in which order they were measured.
     let ordered = workload.records.first()?.at != workload.records.last()?.at;
-    if timed.len() < 2 {
-        return None;
-    }
+    timed.clone().nth(1)?;
     let count = workload.reactions.len();
     let counted = if ordered {
         "Evaluations"
@@ -20,13 +18,13 @@ pub fn progress(workload: &Workload) -> Option<Scene> {
     let plot = Plot {
         area: AREA,
         x: Axis::counting(counted, count),
-        y: Axis::of_times(timed.iter().map(|(_, time, _)| *time)),
+        y: Axis::of_times(timed.clone().map(|(_, time, _)| time)),
     };
     let mut scene = Scene::new("Best time against evaluations");
     plot.frame(&mut scene);
-    let points = timed.iter().map(|(n, time, _)| plot.at(*n, *time));
+    let points = timed.clone().map(|(n, time, _)| plot.at(n, time));
     scene.dots(points, dot_size(count), OTHERS);
-    let baseline = baseline_s(workload);
+    let baseline = workload.baseline_s;
     if let Some(time) = baseline {
         scene.line(
             [plot.at(0.0, time), plot.at(count as f64, time)],

@@ -4,6 +4,7 @@ use super::axis::{Axis, Plot};
 use super::*;
 use crate::analysis::Analysis;
 use crate::analysis::units::seconds;
+use crate::report::least::least;
 
 const LEADERS: usize = 4;
 
@@ -37,7 +38,7 @@ pub fn spread(workload: &Workload) -> Option<Scene> {
 
     let marks = [
         (times.reduce(f64::min), BEST_LINE, "fastest"),
-        (baseline_s(workload), BASELINE_LINE, "baseline"),
+        (workload.baseline_s, BASELINE_LINE, "baseline"),
     ];
     let marks = marks.map(|(time, pen, name)| {
         let x = plot.at(time?, 0.0).0;
@@ -65,10 +66,8 @@ pub fn samples(analysis: &Analysis, workload: &Workload) -> Option<Scene> {
             let others = workload
                 .timed()
                 .filter(|(r, _)| r.candidate && !workload.is_baseline(r));
-            let mut others: Vec<_> = others.collect();
-            others.sort_by(|a, b| a.1.total_cmp(&b.1));
-            let leaders = others.iter().take(LEADERS);
-            let leaders = leaders.map(|(r, _)| (r.solution, r.record));
+            let leaders = least(others, LEADERS, |(_, time)| *time);
+            let leaders = leaders.iter().map(|(r, _)| (r.solution, r.record));
             (
                 "Samples of the fastest solutions",
                 answer.baseline_record,

@@ -37,14 +37,23 @@ impl Scene {
             yppu: per_metre,
             unit: png::Unit::Meter,
         }));
-        encoder.set_color(png::ColorType::Rgba);
+        encoder.set_color(png::ColorType::Rgb);
         encoder.set_deflate_compression(png::DeflateCompression::Level(2));
         encoder.set_filter(png::Filter::Up);
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(canvas.pixmap.data())?;
+        writer.write_image_data(&without_alpha(canvas.pixmap.take()))?;
         writer.finish()?;
         Ok(file)
     }
+}
+
+fn without_alpha(mut pixels: Vec<u8>) -> Vec<u8> {
+    let count = pixels.len() / 4;
+    for pixel in 0..count {
+        pixels.copy_within(4 * pixel..4 * pixel + 3, 3 * pixel);
+    }
+    pixels.truncate(3 * count);
+    pixels
 }
 
 struct Canvas {

@@ -1,11 +1,10 @@
 //! Heatmaps of speedups: which rows and solutions one shows, and in what order.
 
+mod columns;
 mod key;
 mod order;
 mod paint;
 mod scale;
-
-use foldhash::HashMap;
 
 use super::draw::Scene;
 use super::names;
@@ -17,15 +16,6 @@ use crate::value::label;
 
 /// More rows than this go into further figures.
 pub const MOST_ROWS: usize = 300;
-
-/// Up to this many solutions are all shown: a hundred and the baseline.
-const MOST_COLUMNS: usize = 101;
-
-/// Of more, the winners are shown, and then the fastest up to this many.
-const LEADING_COLUMNS: usize = 24;
-
-/// This many are too few to be worth hiding.
-const FEW_COLUMNS: usize = 5;
 
 const LONGEST_BASELINE_NAME: usize = 24;
 
@@ -68,7 +58,8 @@ struct Grid {
 /// A row before the columns are chosen.
 struct Line {
     label: String,
-    cells: HashMap<SolutionId, Cell>,
+    /// By solution.
+    cells: Vec<(SolutionId, Cell)>,
     baseline: Option<SolutionId>,
     winner: Option<(SolutionId, bool)>,
 }
@@ -124,18 +115,20 @@ impl Cell {
 impl Line {
     fn of_workload(label: String, workload: &Workload) -> Self {
         let cells = workload.reactions.iter().map(|reaction| {
-            let cell = match reaction.speedup {
+            let cell = match workload.speedup(reaction) {
                 Some(_) if workload.is_noise(reaction) => Cell::Blank(Blank::Noise),
                 Some(speedup) => Cell::Speedup(speedup),
                 None => Cell::without_speedup(reaction.outcome),
             };
             (reaction.solution, cell)
         });
+        let mut cells = Vec::from_iter(cells);
+        cells.sort_unstable_by_key(|(solution, _)| *solution);
         let answer = workload.answer.as_ref();
         let proven = workload.verdict() != Verdict::Unconfirmed;
         Line {
             label,
-            cells: cells.collect(),
+            cells,
             baseline: answer.map(|answer| answer.baseline),
             winner: answer.and_then(|answer| Some((answer.winner()?, proven))),
         }
@@ -153,7 +146,7 @@ impl Line {
             (_, Some(speedup)) => Cell::Speedup(speedup),
             (trouble, None) => Cell::without_speedup(trouble.unwrap_or(Outcome::Missing)),
         };
-        let all = Overall::of(analysis.select(&benchmark.counted)).into_iter();
+        let all = Overall::of(analysis.select(&benchmark.counted));
         line.cells = all
             .map(|overall| (overall.solution, cell(overall)))
             .collect();
@@ -172,10 +165,7 @@ impl Grid {
         let mut subtitle = subtitle(analysis, workloads, &lines);
         let mut shown = analysis.candidates(workloads);
         let all = shown.len();
-        drop_private(analysis, &mut shown, &lines);
-        if shown.len() > MOST_COLUMNS {
-            shown = leading(shown, &lines);
-        }
+        columns::choose(analysis, &mut shown, &lines);
         if shown.len() < all {
             subtitle += &format!(" The leading {} of {all} solutions are shown.", shown.len());
         }
@@ -189,12 +179,16 @@ impl Grid {
         };
         let columns = shown.iter().map(column).collect();
         let row = |line: Line| {
-            let cell = |id| line.cells.get(id).copied();
+            let cell = |id| {
+                let position = line
+                    .cells
+                    .binary_search_by_key(id, |(solution, _)| *solution);
+                position.map_or(Cell::Blank(Blank::Missing), |position| {
+                    line.cells[position].1
+                })
+            };
             Row {
-                cells: (shown
-                    .iter()
-                    .map(|id| cell(id).unwrap_or(Cell::Blank(Blank::Missing))))
-                .collect(),
+                cells: shown.iter().map(cell).collect(),
                 winner: (line.winner)
                     .and_then(|(id, proven)| Some((shown.binary_search(&id).ok()?, proven))),
                 label: line.label,
@@ -244,54 +238,4 @@ fn subtitle(analysis: &Analysis, workloads: &[&Workload], lines: &[Line]) -> Str
         text += " Geometric mean over the datasets that were measured.";
     }
     text
-}
-
-/// Rows that each searched by themselves would leave a grid of nearly empty columns.
-fn drop_private(analysis: &Analysis, solutions: &mut Vec<SolutionId>, lines: &[Line]) {
-    let mut uses: HashMap<SolutionId, usize> = HashMap::default();
-    for line in lines {
-        let marked = line
-            .winner
-            .map(|(id, _)| id)
-            .into_iter()
-            .chain(line.baseline);
-        for id in line.cells.keys().copied().chain(marked) {
-            *uses.entry(id).or_default() += 1;
-        }
-    }
-    let is_shared = |id: &SolutionId| analysis.solutions[*id].listed || uses[id] > 1;
-    let shared = solutions.iter().filter(|id| is_shared(id)).count();
-    if shared > 2 * lines.len().min(FEW_COLUMNS) && solutions.len() > shared + FEW_COLUMNS {
-        solutions.retain(is_shared);
-    }
-}
-
-/// Baselines, then winners, then the solutions that come closest to the best of any row.
-fn leading(mut solutions: Vec<SolutionId>, lines: &[Line]) -> Vec<SolutionId> {
-    const BASELINE: f64 = 1e9;
-    const WINNER: f64 = 2.0;
-    let mut merit: HashMap<SolutionId, f64> = HashMap::default();
-    for line in lines {
-        let speedups = (line.cells.iter()).filter_map(|(id, cell)| Some((*id, cell.speedup()?)));
-        let top = speedups.clone().map(|(_, s)| s).fold(1.0, f64::max);
-        for (id, speedup) in speedups {
-            let merit = merit.entry(id).or_default();
-            *merit = merit.max(speedup / top);
-        }
-    }
-    for line in lines {
-        let winner = line.winner.map(|(id, _)| (id, WINNER));
-        for (id, bonus) in winner
-            .into_iter()
-            .chain(line.baseline.map(|id| (id, BASELINE)))
-        {
-            *merit.entry(id).or_default() += bonus;
-        }
-    }
-    let marked = merit.values().filter(|merit| **merit >= WINNER).count();
-    let merit = |id: &SolutionId| merit.get(id).copied().unwrap_or_default();
-    solutions.sort_by_cached_key(|id| std::cmp::Reverse(merit(id).to_bits()));
-    solutions.truncate(marked.clamp(LEADING_COLUMNS, MOST_COLUMNS));
-    solutions.sort_unstable();
-    solutions
 }

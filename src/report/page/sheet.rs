@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::units::{number, seconds};
 use crate::analysis::{Column, Field, Kind, Table};
+use crate::report::least::least;
 use crate::report::names;
 use crate::value::Name;
 
@@ -149,16 +150,12 @@ impl<'a> Plan<'_, 'a> {
         let Some(column) = rank_by.filter(|_| all.len() > MOST_ROWS) else {
             return all.take(MOST_ROWS).collect();
         };
-        let value = |row| match column.get(row) {
-            Field::Float(value) => (value, row),
-            _ => (f64::NEG_INFINITY, row),
+        let rank = |row| match column.get(row) {
+            Field::Float(value) => (row, -value),
+            _ => (row, f64::INFINITY),
         };
-        let mut ranked: Vec<(f64, usize)> = all.map(value).collect();
-        let greatest_first =
-            |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        let (leading, ..) = ranked.select_nth_unstable_by(MOST_ROWS, greatest_first);
-        leading.sort_unstable_by(greatest_first);
-        leading.iter().map(|(_, row)| *row).collect()
+        let leading = least(all.map(rank), MOST_ROWS, |(_, rank)| *rank);
+        leading.into_iter().map(|(row, _)| row).collect()
     }
 }
 

@@ -1,13 +1,16 @@
 //! The columns of every table that an analysis gives. `docs/analysis.md` describes them.
 
+mod pairs;
+
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
 use super::{
-    Analysis, Benchmark, Identity, Map, Member, Outcome, Reaction, Rows, Solution, SolutionId,
-    Table, Workload, comparison, effects, failures,
+    Analysis, Benchmark, Identity, Member, Rows, Solution, Table, Workload, comparison, effects,
+    failures,
 };
+use crate::store::Record;
 use crate::value::label;
 
 /// A search over all of a compiler's options has hundreds, nearly all of no effect.
@@ -32,8 +35,8 @@ impl<'a> Tables<'a> {
     pub fn of(analysis: &'a Analysis<'a>) -> Self {
         Tables {
             best: best(analysis),
-            speedups: speedups(analysis),
-            solutions: solutions(analysis),
+            speedups: pairs::speedups(analysis),
+            solutions: pairs::solutions(analysis),
             classes: classes(analysis),
             improvements: improvements(analysis),
             flags: flags(analysis),
@@ -129,88 +132,12 @@ fn best<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         .column("class_solution", move |w| Some(class(w)?.number))
         .column("n_points", |w| {
             let candidates = w.reactions.iter().filter(|reaction| reaction.candidate);
-            candidates.filter(|r| r.time_s.is_some()).count()
+            candidates.filter(|r| r.time_s().is_some()).count()
         })
         .column("noise", move |w| answer(w).is_some_and(|a| a.noise))
         .column("check", move |w| record(w)?.check)
         .identity(&MACHINE, |w| w.identity)
         .column("notes", |w| w.notes().join("; "))
-        .done()
-}
-
-fn speedups<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
-    type Row<'a> = (&'a Workload<'a>, SolutionId, Option<&'a Reaction<'a>>);
-    let mut rows: Vec<Row> = Vec::new();
-    for workload in &analysis.workloads {
-        let first = rows.len();
-        rows.extend((workload.reactions.iter()).map(|r| (workload, r.solution, Some(r))));
-        rows.extend(workload.missing.iter().map(|id| (workload, *id, None)));
-        rows[first..].sort_unstable_by_key(|(_, solution, _)| *solution);
-    }
-    let gain = |(workload, solution, _): &Row<'a>| {
-        let (_, finalists) = workload.answer.as_ref()?.confirmation.as_ref()?;
-        Some(finalists.iter().find(|f| f.solution == *solution)?.gain)
-    };
-    let solutions = &analysis.solutions;
-    Rows::new("speedups", rows)
-        .identity(&WORKLOAD, |(workload, ..)| workload.identity)
-        .column("solution", |(_, id, reaction)| {
-            (reaction.is_none_or(|reaction| reaction.candidate)).then(|| solutions[*id].number)
-        })
-        .configuration(|(_, id, _)| &solutions[*id])
-        .column("status", |(.., r)| {
-            r.map_or(Outcome::Missing, |r| r.outcome).to_string()
-        })
-        .column("time_s", |(.., reaction)| (*reaction)?.time_s)
-        .column("speedup", |(.., reaction)| (*reaction)?.speedup)
-        .column("noise", |(w, _, r)| r.is_some_and(|r| w.is_noise(r)))
-        .column("same_binary_as", |(.., r)| {
-            Some(solutions[(*r)?.twin?].number)
-        })
-        .column("confirm_speedup", move |row| Some(gain(row)?.speedup))
-        .column("confirm_low", move |row| Some(gain(row)?.low))
-        .column("confirm_high", move |row| Some(gain(row)?.high))
-        .column("binary_bytes", |(.., reaction)| {
-            (*reaction)?.record.binary_bytes
-        })
-        .identity(&MACHINE, |(workload, ..)| workload.identity)
-        .done()
-}
-
-/// Every solution that was tried or is listed, with the workload on which it did best.
-fn solutions<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
-    type Row<'a> = (SolutionId, Option<(&'a Workload<'a>, &'a Reaction<'a>)>);
-    let mut all: Map<SolutionId, Option<(&Workload, &Reaction)>> = Map::default();
-    for workload in &analysis.workloads {
-        for reaction in &workload.reactions {
-            let best = all.entry(reaction.solution).or_default();
-            if best.is_none_or(|(w, r)| workload.real_speedup(reaction) > w.real_speedup(r)) {
-                *best = Some((workload, reaction));
-            }
-        }
-        for missing in &workload.missing {
-            all.entry(*missing).or_default();
-        }
-    }
-    let mut rows: Vec<Row> = all.into_iter().collect();
-    rows.sort_unstable_by_key(|(solution, _)| *solution);
-    let members = |id: SolutionId| {
-        let class = analysis.classes.binary_search_by_key(&id, |c| c.solution);
-        class.map_or(0, |class| analysis.classes[class].members.len())
-    };
-    Rows::new("solutions", rows)
-        .column("compiler", |(id, _)| analysis.solutions[*id].compiler)
-        .solution(|(id, _)| &analysis.solutions[*id])
-        .column("in_snapshot", |(id, _)| analysis.solutions[*id].listed)
-        .column("members", move |(id, _)| members(*id))
-        .column("top_speedup", |(_, best)| {
-            best.and_then(|(w, r)| w.real_speedup(r))
-        })
-        .column("experiment", |(_, best)| {
-            Some((*best)?.0.identity.experiment)
-        })
-        .column("dataset", |(_, best)| Some((*best)?.0.identity.dataset))
-        .column("replay", |(_, best)| (*best)?.1.record.replay)
         .done()
 }
 
@@ -272,7 +199,9 @@ fn pareto<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         .identity(&WORKLOAD, |(workload, ..)| workload.identity)
         .solution(|(.., trade)| &analysis.solutions[trade.reaction.solution])
         .column("time_s", |(.., trade)| trade.time_s)
-        .column("speedup", |(.., trade)| trade.reaction.speedup)
+        .column("speedup", |(workload, _, trade)| {
+            workload.speedup(trade.reaction)
+        })
         .column("objective", |(_, objective, _)| *objective)
         .column("value", |(.., trade)| trade.value)
         .identity(&MACHINE, |(workload, ..)| workload.identity)
@@ -340,7 +269,7 @@ fn machines<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         };
         machines.entry(machine).or_default().push(workload);
     }
-    fn records<'w>(all: &[&'w Workload<'w>]) -> impl Iterator<Item = &'w crate::store::Record> {
+    fn records<'w>(all: &[&'w Workload<'w>]) -> impl Iterator<Item = &'w Record> {
         all.iter().flat_map(|w| w.records.iter().copied())
     }
     Rows::new("machines", machines.into_iter().collect())
