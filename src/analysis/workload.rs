@@ -47,7 +47,7 @@ pub struct Finalist<'a> {
 
 impl Answer<'_> {
     pub fn speedup(&self) -> Option<f64> {
-        self.class.map(|_| self.best.speedup)
+        Some(self.best.speedup).filter(|speedup| self.class.is_some() && speedup.is_normal())
     }
 
     /// Whether the class is another solution than the baseline.
@@ -186,7 +186,7 @@ impl<'a> Workload<'a> {
 
     /// The baseline's time over the reaction's, both from the search.
     pub fn speedup(&self, reaction: &Reaction) -> Option<f64> {
-        Some(self.baseline_s? / reaction.trusted_s()?)
+        Some(self.baseline_s? / reaction.trusted_s()?).filter(|speedup| speedup.is_normal())
     }
 
     /// The speedup with noise taken as no change.

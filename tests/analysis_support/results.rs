@@ -1,0 +1,112 @@
+//! Small made-up results, ours and CK's.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use serde_json::{Value, json};
+
+use super::Study;
+
+pub const COMPILE: &str = "##characteristics#compile#";
+pub const RUN: &str = "##characteristics#run#";
+
+pub trait With {
+    /// Sets or adds some keys.
+    fn with(self, changes: Value) -> Value;
+}
+
+impl With for Value {
+    fn with(mut self, changes: Value) -> Value {
+        let changes = changes.as_object().unwrap().clone();
+        self.as_object_mut().unwrap().extend(changes);
+        self
+    }
+}
+
+/// A search record, later than all before it. `-O3` is the baseline.
+pub fn timed(flags: &str, seconds: f64) -> Value {
+    static CLOCK: AtomicI64 = AtomicI64::new(1_800_000_000);
+    let now = CLOCK.fetch_add(1, Ordering::Relaxed);
+    json!({
+        "format": 1, "id": format!("r{now}"), "run": "one",
+        "at": jiff::Timestamp::from_second(now).unwrap(),
+        "experiment": "zip", "program": "zip", "command": "pack", "dataset": "text",
+        "compiler": "GCC 12", "cpu": "Zen", "platform": "Linux", "fingerprint": "f",
+        "flags": flags, "baseline": flags == "-O3", "phase": "search", "status": "ok",
+        "times_s": [seconds * 1.01, seconds], "time_s": seconds, "check": "stdout",
+        "replay": format!("cc {flags} zip.c && ./a.out"),
+    })
+}
+
+pub fn failed(flags: &str, status: &str, message: &str) -> Value {
+    let outcome = json!({"status": status, "message": message, "times_s": [], "time_s": null});
+    timed(flags, 1.0).with(outcome)
+}
+
+/// Twenty rounds of a confirmation, with a little noise.
+pub fn confirmed(flags: &str, seconds: f64) -> Value {
+    let mut random = fastrand::Rng::with_seed(flags.len() as u64);
+    let mut times = Vec::from_iter((0..20).map(|_| seconds * (1.0 + random.f64() / 50.0)));
+    times[0] = seconds;
+    timed(flags, seconds).with(json!({"phase": "confirm", "times_s": times}))
+}
+
+/// One workload's records: `-O3` takes a second, and the other flags have these speedups.
+pub fn workload(identity: Value, speedups: &[(&str, f64)]) -> Vec<Value> {
+    let all = [("-O3", 1.0)].iter().chain(speedups);
+    let record =
+        |(flags, speedup): &(&str, f64)| timed(flags, 1.0 / speedup).with(identity.clone());
+    all.map(record).collect()
+}
+
+/// A CK point that built and ran.
+pub fn point(flags: &str, seconds: f64) -> Value {
+    json!({
+        format!("{COMPILE}compilation_success#min"): "yes",
+        format!("{COMPILE}joined_compiler_flags#min"): flags,
+        format!("{RUN}execution_time_kernel_0#all"): [seconds + 0.5, seconds],
+        format!("{RUN}execution_time_kernel_0#min"): seconds,
+        format!("{RUN}output_check_failed#min"): "no",
+        format!("{RUN}run_success#min"): "yes",
+    })
+}
+
+impl Study {
+    pub fn of(records: &[Value]) -> Self {
+        let study = Study::new();
+        study.records("first", records);
+        study
+    }
+
+    pub fn records(&self, name: &str, records: &[Value]) {
+        let lines = records.iter().map(|record| format!("{record}\n"));
+        self.write(&format!("in/{name}.jsonl"), String::from_iter(lines));
+    }
+
+    /// An entry of the repository `in/`, built with `GCC 7`. Its points' UIDs count from 0.
+    pub fn entry(&self, name: &str, dataset: &str, points: &[Value]) {
+        let meta = json!({"meta": {
+            "compiler": "GCC 7", "program_uoa": "zip", "cmd_key": "pack", "dataset_uoa": dataset,
+        }});
+        self.write(
+            &format!("in/experiment/{name}/.cm/meta.json"),
+            meta.to_string(),
+        );
+        for (uid, point) in points.iter().enumerate() {
+            let file = format!("in/experiment/{name}/ckp-{uid}.flat.json");
+            self.write(&file, format!("{point:#}"));
+        }
+    }
+
+    /// Numbers the flag sets from 1.
+    pub fn snapshot(&self, solutions: &[&str]) {
+        let folder = "in/slide/board-snapshot-gcc-7-autotuning";
+        let row =
+            |(number, flags): (u32, &&str)| json!({"solution_num": number, "best_flags": flags});
+        let table = Vec::from_iter((1..).zip(solutions).map(row));
+        self.write(&format!("{folder}/.cm/meta.json"), r#"{"slides": ["a1"]}"#);
+        self.write(
+            &format!("{folder}/a1.json"),
+            json!({"table": table}).to_string(),
+        );
+    }
+}
