@@ -169,7 +169,7 @@ impl Run<'_> {
         for workload in &open {
             self.open(worker.as_mut(), &queue, *workload)?;
         }
-        self.search(worker.as_mut(), &queue, self.search_deadline(&open))?;
+        self.search(worker.as_mut(), &queue)?;
         if cancel.is_set() {
             return Err(Halt::Cancelled);
         }
@@ -189,15 +189,17 @@ impl Run<'_> {
         })
     }
 
-    /// The search ends early enough to leave time for confirming, but gets its share.
-    fn search_deadline(&self, open: &[usize]) -> Option<Instant> {
+    /// When to start no more jobs, and when to stop those in hand, so that time is left for
+    /// confirming. The search gets its share all the same.
+    fn search_deadlines(&self, searching_since: Instant) -> Option<[Instant; 2]> {
         let deadline = self.deadline?;
-        let left = deadline.saturating_duration_since(Instant::now());
-        let one_look: Duration = open
-            .iter()
-            .map(|workload| self.sheets[*workload].lock().confirmation_cost())
-            .sum();
-        Some(deadline - (2 * one_look).min(left / 4).max(one_look).min(left * 3 / 5))
+        let span = deadline.saturating_duration_since(searching_since);
+        let costs = self.sheets.iter().map(|sheet| sheet.lock().costs());
+        let (one_look, builds) = costs.fold((Duration::ZERO, Duration::ZERO), |sums, costs| {
+            (sums.0 + costs.0, sums.1 + costs.1)
+        });
+        let reserve = (2 * one_look).min(span / 4).max(one_look);
+        Some([reserve + builds, one_look].map(|kept| deadline - kept.min(span * 3 / 5)))
     }
 
     fn finish(&self, worker: &mut dyn Worker, open: &[usize]) -> Result<(), Halt> {

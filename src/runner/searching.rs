@@ -81,9 +81,10 @@ impl<'a> Queue<'a> {
             .any(|trial| trial.workload == workload)
     }
 
-    fn next(&self, cancel: &Cancel) -> Option<Job> {
+    fn next(&self, cancel: &Cancel, deadline: Option<Instant>) -> Option<Job> {
         let mut state = self.state.lock();
-        while !cancel.is_set() {
+        state.deadline = deadline;
+        while !cancel.is_set() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             if let Some(job) = state.jobs.pop_front() {
                 return Some(job);
             }
@@ -124,14 +125,19 @@ impl Run<'_> {
         self.report(queue, &trial, record, None)
     }
 
-    pub(super) fn search(
-        &self,
-        first: &mut dyn Worker,
-        queue: &Queue,
-        deadline: Option<Instant>,
-    ) -> Result<(), Halt> {
-        let cancel = self.runner.cancel.until(deadline);
-        queue.state.lock().deadline = deadline;
+    pub(super) fn search(&self, first: &mut dyn Worker, queue: &Queue) -> Result<(), Halt> {
+        let start = Instant::now();
+        let cancel = self
+            .runner
+            .cancel
+            .until(self.search_deadlines(start).map(|[_, last]| last));
+        // Builds may prove slower than the baseline's, so this is worked out anew for each job.
+        let next = || {
+            queue.next(
+                &cancel,
+                self.search_deadlines(start).map(|[first, _]| first),
+            )
+        };
         let remaining = queue
             .state
             .lock()
@@ -145,8 +151,8 @@ impl Run<'_> {
             .min(remaining);
         let work = |worker: &mut dyn Worker| {
             let mut bench = Bench::new(self.runner, worker, &cancel);
-            let worked = std::iter::from_fn(|| queue.next(&cancel))
-                .try_for_each(|job| self.work(&mut bench, queue, &job));
+            let worked =
+                std::iter::from_fn(next).try_for_each(|job| self.work(&mut bench, queue, &job));
             Halt::settle(worked).inspect_err(|_| cancel.abort())
         };
         thread::scope(|scope| {

@@ -217,14 +217,27 @@ impl Sheet {
         }
     }
 
-    /// About what a confirmation takes up to its first look.
-    pub fn confirmation_cost(&self) -> Duration {
-        let runs = (FINALISTS + 1) * (LOOKS[0] + 2);
-        self.baseline
-            .as_ref()
-            .map_or(Duration::ZERO, |(build, wall)| {
-                *wall * runs as u32 + build.duration()
-            })
+    /// About what is left to do once the search takes no more jobs: the runs up to a
+    /// confirmation's first look, and the builds in hand or to be made again.
+    pub fn costs(&self) -> (Duration, Duration) {
+        let Some((baseline, wall)) = &self.baseline else {
+            return Default::default();
+        };
+        let leaders = self.leaders.iter().map(|(_, build)| build);
+        let slowest = leaders
+            .chain([baseline])
+            .map(Build::duration)
+            .max()
+            .unwrap_or_default();
+        let builds = if baseline.keep.is_some() {
+            1
+        } else {
+            FINALISTS + 2
+        };
+        (
+            *wall * ((FINALISTS + 1) * (LOOKS[0] + 2)) as u32,
+            slowest * builds as u32,
+        )
     }
 
     /// A time stamp later than every record's, even where the clock has been set back.

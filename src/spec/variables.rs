@@ -131,12 +131,12 @@ impl Variables {
             .map(|named| &named.values[..])
             .collect();
         let mut values: Vec<Value> = lists.iter().map(|list| list[0]).collect();
-        // A metric's formula also reads the time and the reported metrics.
+        // Slots past these hold an element's index, or a time and the reported metrics.
         values.resize(
             values
                 .len()
                 .max(expr.slots().last().map_or(0, |last| last + 1)),
-            Value::Float(1.0),
+            Value::Int(1),
         );
         let mut attempt = |change: Option<(usize, Value)>| {
             change

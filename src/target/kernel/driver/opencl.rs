@@ -102,6 +102,23 @@ fn describe(platform: &Platform, device: device::Device) -> Result<Device, ClErr
     Ok(described)
 }
 
+/// NVIDIA's compiler ignores `#line`, and counts lines in the joined text.
+fn in_own_files(log: &str, text: &str) -> String {
+    let relocate = |line: &str| {
+        let (number, rest) = line.strip_prefix("<kernel>:")?.split_once(':')?;
+        let before: Vec<&str> = text.lines().take(number.parse().ok()?).collect();
+        let (offset, file) = before
+            .iter()
+            .rev()
+            .enumerate()
+            .find_map(|(offset, line)| Some((offset, line.strip_prefix("#line 1 ")?)))?;
+        Some(format!("{}:{offset}:{rest}", file.trim_matches('"')))
+    };
+    log.lines()
+        .map(|line| relocate(line).unwrap_or_else(|| line.to_owned()) + "\n")
+        .collect()
+}
+
 impl OpenCl {
     /// Drivers split their options at spaces, whatever the quoting. So a folder with an awkward
     /// name is opened, and named by its descriptor.
@@ -226,7 +243,12 @@ impl Driver for OpenCl {
         let log = program.get_build_log(self.device.id()).unwrap_or_default();
         match built {
             Err(error) if error.0 == codes::CL_OUT_OF_HOST_MEMORY => return Err(error.into()),
-            Err(error) => return Err(build_failed(&format!("{log}\n{error}"))),
+            Err(error) => {
+                return Err(build_failed(&format!(
+                    "{}\n{error}",
+                    in_own_files(&log, source.text)
+                )));
+            }
             Ok(()) => {}
         }
         let kernel = Kernel::create(&program, source.name).map_err(|error| {
