@@ -12,6 +12,7 @@ pub mod proof;
 pub mod report;
 pub mod runner;
 pub mod search;
+pub mod simulation;
 mod source_files;
 pub mod space;
 pub mod spec;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, note, print};
-use crate::analysis::{Analysis, DEFAULT_THRESHOLD, Filter, Identity, Objective, Settings, Tables};
+use crate::analysis::{
+    Analysis, DEFAULT_THRESHOLD, Filter, Identity, Numbering, Objective, Settings, Tables, Workload,
+};
 use crate::formats::{self, Found};
 use crate::report::{self, Contents, Folder, Overview, PlotFormat, inert};
 use crate::store::Record;
@@ -29,7 +31,7 @@ pub struct Args {
 /// Which results to read.
 #[derive(clap::Args, Debug)]
 pub struct Sources {
-    /// Data folders, .jsonl files of records, or CK repositories
+    /// Data folders, .jsonl files of records, CK repositories, Kernel Tuner caches or T4 files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Keep only matching results. KEY is experiment, compiler, program, command, dataset, cpu,
@@ -184,6 +186,27 @@ impl Options {
 }
 
 impl Sources {
+    pub fn all_of(paths: &[PathBuf]) -> Self {
+        Sources {
+            paths: paths.to_vec(),
+            filters: Vec::new(),
+        }
+    }
+
+    /// Hands over the workloads that the filters admit.
+    pub fn with_workloads<T>(
+        &self,
+        found: &Found,
+        then: impl FnOnce(&[Workload]) -> Result<T, Exit>,
+    ) -> Result<T, Exit> {
+        let settings = Settings {
+            threshold: DEFAULT_THRESHOLD,
+            filters: self.filters.clone(),
+            objectives: Vec::new(),
+        };
+        then(&Analysis::new(&found.records, &[], Numbering::default(), &settings).workloads)
+    }
+
     /// Names the files that cannot be read, and fails if no result is left or none matches.
     pub fn read(&self) -> Result<Found, Exit> {
         let found = formats::find(&self.paths).map_err(Exit::usage)?;
@@ -193,7 +216,7 @@ impl Sources {
         if found.records.is_empty() {
             let paths = self.paths.iter().filter_map(|path| path.to_str());
             return Err(Exit::failed(format_args!(
-                "found no results under {}. Expected .jsonl records or a CK repository.",
+                "found no results under {}. Expected .jsonl records, a CK repository, a Kernel Tuner cache or T4 results.",
                 some_of(paths)
             )));
         }
@@ -219,6 +242,23 @@ impl Sources {
     pub fn admits(&self, record: &Record) -> bool {
         Filter::all_admit(&self.filters, &Identity::of(record))
     }
+}
+
+/// The workload, or else what tells them apart.
+pub fn the_only<'w, 'a>(workloads: &'w [Workload<'a>]) -> Result<&'w Workload<'a>, Exit> {
+    if let [only] = workloads {
+        return Ok(only);
+    }
+    let choices = Identity::KEYS.iter().enumerate().filter_map(|(at, key)| {
+        let values = workloads.iter().map(|w| w.identity.values()[at].as_str());
+        let values = BTreeSet::from_iter(values);
+        (values.len() > 1).then(|| format!("\n  {key}: {}", some_of(values.into_iter())))
+    });
+    Err(Exit::usage(format_args!(
+        "these results hold {} workloads; choose one with --where KEY=GLOB{}",
+        workloads.len(),
+        String::from_iter(choices)
+    )))
 }
 
 /// The first few distinct names.

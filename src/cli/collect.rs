@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use super::exit::{Exit, note, print};
 use super::progress::Progress;
+use super::search;
 use super::summary::Summary;
 use crate::collect::{self, collect};
 use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
 use crate::runner;
-use crate::search::StrategyKind;
 use crate::spec::{self, Api, Budget, Experiment, Overrides};
 use crate::store::{Record, Statistic};
 
@@ -55,12 +55,8 @@ pub struct Options {
     /// up to 200, else 10m]
     #[arg(long)]
     budget: Option<Budget>,
-    /// How to choose configurations
-    #[arg(long, default_value = "auto")]
-    strategy: StrategyKind,
-    /// The seed of every random choice
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    search: search::Options,
     /// How many builds run at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<u16>>,
@@ -118,8 +114,8 @@ impl Options {
             device: self.device.clone(),
             run: runner::Options {
                 budget: self.budget,
-                strategy: self.strategy,
-                seed: self.seed,
+                method: self.search.method,
+                advice: self.search.advice()?,
                 jobs: self.jobs.map_or(MACHINE.cores, |jobs| jobs.get().into()),
                 retry_failed: self.retry_failed,
                 started: Instant::now(),

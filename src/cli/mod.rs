@@ -7,6 +7,8 @@ mod exit;
 mod export;
 mod plan;
 mod progress;
+mod search;
+mod simulate;
 mod summary;
 mod tune;
 
@@ -25,6 +27,8 @@ enum Command {
     Analyze(analyze::Args),
     /// Show a spec's space, and what its times depend on, without running anything
     Plan(plan::Args),
+    /// Try strategies on a recorded space, and plot how near they get to its optimum
+    Simulate(simulate::Args),
     /// Write results in another tool's format
     Export(export::Args),
     /// Check the compilers, the devices and how steady the timing is
@@ -37,6 +41,7 @@ pub fn main() -> ExitCode {
         Command::Collect(args) => collect::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Plan(args) => plan::run(args),
+        Command::Simulate(args) => simulate::run(args),
         Command::Export(args) => export::run(args),
         Command::Doctor(args) => doctor::run(args),
     };

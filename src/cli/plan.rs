@@ -10,6 +10,7 @@ use super::collect::Changes;
 use super::exit::{Exit, print};
 use crate::fingerprint::{self, Files, relative};
 use crate::report::inert;
+use crate::space::Removal;
 use crate::spec::{self, Experiment};
 use crate::value::{Name, Value, label};
 
@@ -35,6 +36,8 @@ struct Plan {
     /// After them, for the dataset that has the most.
     valid: Option<u64>,
     parameters: IndexMap<Name, Vec<Value>>,
+    /// For the dataset that has the most.
+    constraints: Vec<Removal>,
     datasets: Vec<Dataset>,
     files: Vec<String>,
     variables: Vec<String>,
@@ -62,7 +65,11 @@ pub fn run(args: Args) -> Result<(), Exit> {
 
 impl Plan {
     fn of(experiment: &Experiment, files: &Files) -> Self {
-        let space = &experiment.workloads[0].space;
+        let spaces = experiment.workloads.iter().map(|workload| &workload.space);
+        let largest = spaces
+            .rev()
+            .max_by_key(|space| space.count().unwrap_or(u64::MAX));
+        let space = largest.unwrap_or(&experiment.workloads[0].space);
         let datasets = experiment
             .workloads
             .iter()
@@ -88,9 +95,8 @@ impl Plan {
         Plan {
             name: experiment.name,
             cartesian: space.cartesian(),
-            valid: datasets
-                .iter()
-                .try_fold(0, |most, dataset| Some(dataset.valid?.max(most))),
+            valid: space.count(),
+            constraints: space.removals(),
             parameters: parameters
                 .map(|parameter| (parameter.name, parameter.values.clone()))
                 .collect(),
@@ -107,6 +113,21 @@ impl Plan {
 
 fn count(count: Option<u64>) -> String {
     count.map_or("too many to count".to_owned(), |count| count.to_string())
+}
+
+fn removal(removal: &Removal) -> String {
+    let percent = removal.share.map(|share| 100.0 * share);
+    let what = match (removal.removed.zip(removal.left), percent) {
+        (Some((removed, left)), _) => {
+            format!(
+                "removes {removed} ({:.1}%), leaving {left}",
+                percent.unwrap_or(0.0)
+            )
+        }
+        (None, Some(percent)) => format!("removes about {percent:.0}%"),
+        (None, None) => "too few random samples get this far to tell".to_owned(),
+    };
+    format!("{}: {what}", removal.name)
 }
 
 fn list<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>, separator: &str) -> String {
@@ -144,6 +165,13 @@ impl fmt::Display for Plan {
                         ", "
                     }
                 )
+            )?;
+        }
+        if !self.constraints.is_empty() {
+            let lines = list(self.constraints.iter().map(removal), "\n  ");
+            writeln!(
+                f,
+                "\nConstraints, each on what those before it leave\n  {lines}"
             )?;
         }
         let datasets = self.datasets.iter().map(|d| {

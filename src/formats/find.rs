@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Found, Unreadable, ck};
+use super::{Found, Unreadable, ck, peers};
 use crate::store::{self, Loaded};
 
 /// Reads all results under the paths. Only a path that does not exist is an error: a file that
@@ -16,6 +16,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
     let mut found = Found::default();
     let mut ck_files = ck::Files::default();
     let mut record_files = Vec::new();
+    let mut peer_files = Vec::new();
     let mut seen = HashSet::new();
     for root in paths {
         let real_root = (root.canonicalize()).map_err(|cause| Unreadable::new(root, cause))?;
@@ -29,18 +30,25 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
             }
             let named = entry.depth() == 0;
             let ours = path.extension().is_some_and(|e| e == store::EXTENSION);
-            if ours && (named || !holds_other_json(path)) {
-                if named || seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
-                    record_files.push(entry.into_path());
+            let files = if ours && (named || !holds_other_json(path)) {
+                &mut record_files
+            } else if peers::claims(path, named) {
+                &mut peer_files
+            } else {
+                let cause = "it is neither a .jsonl file of records, a Kernel Tuner cache, T4 results nor part of a CK repository";
+                if named {
+                    found.skip(Unreadable::new(path, cause));
                 }
-            } else if named {
-                let cause = "it is neither a .jsonl file of records nor part of a CK repository";
-                found.skip(Unreadable::new(path, cause));
+                continue;
+            };
+            if named || seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+                files.push(entry.into_path());
             }
         }
     }
     read_records(&record_files, &mut found);
     ck_files.read(&mut found);
+    peers::read(&peer_files, &mut found);
     drop_copies(&mut found);
     Ok(found)
 }

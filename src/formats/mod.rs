@@ -4,6 +4,7 @@ mod arrow;
 pub mod ck;
 mod csv;
 mod find;
+mod peers;
 mod records;
 mod text;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use self::csv::write_csv;
 pub use arrow::{write_arrow, write_parquet};
 pub use find::find;
+pub use peers::{Measured, kernel_tuner, t4};
 pub use records::record_table;
 pub use text::{FileNames, read_json};
 

@@ -9,6 +9,7 @@ mod heatmap;
 mod least;
 mod names;
 mod page;
+mod regret;
 mod summary;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub use folder::{Folder, WriteError, write_file};
+pub use regret::write_regret;
 pub use summary::inert;
 
 use crate::analysis::{Analysis, Tables};

@@ -130,7 +130,7 @@ impl Run<'_> {
         let workload = entrants[0].trial.workload;
         // The order must be new each time, or a confirmation that is repeated shares its luck.
         let mut rng = fastrand::Rng::with_seed(
-            self.runner.options.seed ^ self.sheets[workload].lock().records.len() as u64,
+            self.runner.options.method.seed ^ self.sheets[workload].lock().records.len() as u64,
         );
         let most = if entrants.len() == 1 {
             repeats::USUAL

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use crate::process::Cancel;
 use crate::proof::Standing;
-use crate::search::{PerWorkload, Search, StrategyKind};
+use crate::search::{Advice, Method, PerWorkload, Search};
 use crate::spec::{Budget, Experiment, Trial};
 use crate::store::{Record, StoreError};
 use crate::target::{Target, Worker};
@@ -28,8 +28,8 @@ pub use error::RunError;
 #[derive(Clone, Debug)]
 pub struct Options {
     pub budget: Option<Budget>,
-    pub strategy: StrategyKind,
-    pub seed: u64,
+    pub method: Method,
+    pub advice: Advice,
     /// How many builds run at once.
     pub jobs: usize,
     pub retry_failed: bool,
@@ -118,8 +118,8 @@ impl<'a> Runner<'a> {
         .ok_or(RunError::Uncountable)?;
         let mut search = PerWorkload::new(
             workloads,
-            self.options.strategy,
-            self.options.seed,
+            &self.options.method,
+            &self.options.advice,
             |space| budget.count(space),
         );
         let mut retries = Vec::new();

@@ -343,6 +343,9 @@ impl Run<'_> {
         state.pending -= 1;
         state.search.tell(trial, score);
         queue.told.notify_all();
+        for note in state.search.take_notes() {
+            self.runner.sink.tell(Event::Note(&note));
+        }
 
         let mut sheet = self.sheets[trial.workload].lock();
         if let Some((score, build)) = score.zip(build) {

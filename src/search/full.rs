@@ -1,8 +1,6 @@
 //! Every configuration, in order.
 
-use std::collections::HashSet;
-
-use super::{Ask, Strategy};
+use super::{Ask, Ledger, Strategy};
 use crate::space::{Config, Space};
 
 pub struct Full<'a> {
@@ -16,9 +14,9 @@ impl<'a> Full<'a> {
 }
 
 impl Strategy for Full<'_> {
-    fn ask(&mut self, taken: &HashSet<Config>) -> Ask<Config> {
+    fn ask(&mut self, ledger: &Ledger) -> Ask<Config> {
         self.rest
-            .find(|config| !taken.contains(config))
+            .find(|config| !ledger.contains(config))
             .map_or(Ask::Finished, Ask::Try)
     }
 }

@@ -1,15 +1,26 @@
 //! Strategies that choose what to measure next. They know nothing of processes, files or clocks.
 
-mod climb;
+mod advice;
+mod annealing;
+mod bayes;
+mod features;
 mod full;
+mod genetic;
+mod lane;
+mod ledger;
+mod method;
+mod model;
 mod per_workload;
+mod pso;
 mod random;
 
-use std::collections::HashSet;
-
-use crate::space::{Config, Space};
+use crate::space::Config;
 use crate::spec::Trial;
 
+pub use advice::Advice;
+pub use lane::Lane;
+pub use ledger::{Ledger, Outcome};
+pub use method::{Method, StrategyKind};
 pub use per_workload::PerWorkload;
 
 #[derive(Debug, PartialEq)]
@@ -25,50 +36,28 @@ pub trait Search: Send {
     /// At most `count` trials that have been neither proposed nor told before.
     fn ask(&mut self, count: usize) -> Ask<Vec<Trial>>;
 
-    /// Takes any result, asked for or not, in any order. Lower costs are better, and a failure
-    /// has none.
+    /// Takes any result, asked for or not, in any order. Costs are positive and lower ones are
+    /// better; a failure has none.
     fn tell(&mut self, trial: &Trial, cost: Option<f64>);
 
     /// How many more trials there will be at most, if that is known.
     fn remaining(&self) -> Option<u64>;
+
+    /// What the user should hear, since the last call.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// A search of one space.
 pub trait Strategy: Send {
-    /// A valid configuration that is not among the `taken`: those told or being measured.
-    fn ask(&mut self, taken: &HashSet<Config>) -> Ask<Config>;
+    /// A valid configuration that is not in the ledger.
+    fn ask(&mut self, ledger: &Ledger) -> Ask<Config>;
 
-    fn tell(&mut self, _config: &Config, _cost: Option<f64>) {}
-}
+    /// Comes once for each result, when the ledger has it.
+    fn tell(&mut self, _ledger: &Ledger, _config: &Config, _cost: Option<f64>) {}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
-pub enum StrategyKind {
-    /// `full` when the budget covers the space; else a random start, then the best one's neighbours
-    #[default]
-    Auto,
-    /// Every configuration, in order
-    Full,
-    /// Configurations in a seeded random order
-    Random,
-}
-
-impl StrategyKind {
-    /// `budget` counts configurations, where it is known.
-    pub fn start<'a>(
-        self,
-        space: &'a Space,
-        budget: Option<u64>,
-        seed: u64,
-    ) -> Box<dyn Strategy + 'a> {
-        let covered = space
-            .count()
-            .zip(budget)
-            .is_some_and(|(count, budget)| count <= budget);
-        match self {
-            StrategyKind::Full => Box::new(full::Full::new(space)),
-            StrategyKind::Auto if covered => Box::new(full::Full::new(space)),
-            StrategyKind::Auto => Box::new(climb::Climb::new(space, seed)),
-            StrategyKind::Random => Box::new(random::Random::new(space, seed)),
-        }
+    fn take_note(&mut self) -> Option<String> {
+        None
     }
 }

@@ -42,6 +42,11 @@ impl Group {
             .collect()
     }
 
+    pub fn listed(members: Vec<usize>, rows: Vec<u32>) -> Self {
+        let rows = Some(rows);
+        Group { members, rows }
+    }
+
     pub fn members(&self) -> &[usize] {
         &self.members
     }

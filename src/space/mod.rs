@@ -5,6 +5,7 @@
 
 pub mod expr;
 mod group;
+mod removal;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -18,6 +19,7 @@ use fastrand::Rng;
 use crate::value::{Name, Value};
 use expr::{Expr, is_true};
 use group::Group;
+pub use removal::Removal;
 use walk::Walk;
 
 /// For each parameter, the position of its value in its list.
@@ -78,6 +80,7 @@ pub struct Space {
     parameters: Arc<[Parameter]>,
     constraints: Vec<Constraint>,
     groups: Vec<Group>,
+    varying: Vec<usize>,
 }
 
 impl Space {
@@ -87,14 +90,48 @@ impl Space {
         parameters: Arc<[Parameter]>,
         constraints: Vec<Constraint>,
     ) -> Self {
-        let mut space = Space {
+        let mut space = Space::ungrouped(input, parameters, constraints);
+        space.groups = Group::partition(&space);
+        space
+    }
+
+    /// The space of exactly these configurations. There must be a parameter.
+    pub fn listed(parameters: Arc<[Parameter]>, mut configs: Vec<Config>) -> Self {
+        configs.sort_unstable();
+        configs.dedup();
+        let mut space = Space::ungrouped(Vec::new(), parameters, Vec::new());
+        let members: foldhash::HashSet<_> = configs.iter().map(|at| space.slots(at)).collect();
+        let everything = 0..space.parameters.len();
+        let is_member = move |values: &[Value]| members.contains(values);
+        (space.constraints).push(Constraint::new(
+            "listed",
+            everything.clone().collect(),
+            is_member,
+        ));
+        space
+            .groups
+            .push(Group::listed(everything.collect(), configs.concat()));
+        space
+    }
+
+    fn ungrouped(
+        input: Vec<Value>,
+        parameters: Arc<[Parameter]>,
+        constraints: Vec<Constraint>,
+    ) -> Self {
+        let varying = (0..parameters.len()).filter(|at| parameters[*at].values.len() > 1);
+        Space {
+            varying: varying.collect(),
             input,
             parameters,
             constraints,
             groups: Vec::new(),
-        };
-        space.groups = Group::partition(&space);
-        space
+        }
+    }
+
+    /// The positions of the parameters that have more than one value.
+    pub fn varying(&self) -> &[usize] {
+        &self.varying
     }
 
     pub fn parameters(&self) -> &[Parameter] {
@@ -142,6 +179,9 @@ impl Space {
     }
 
     pub fn contains(&self, config: &[u32]) -> bool {
+        if self.constraints.is_empty() {
+            return true;
+        }
         let values = self.slots(config);
         self.constraints
             .iter()
@@ -205,6 +245,19 @@ impl Space {
                     walk.advance(&mut steps).map(<[u32]>::to_vec)
                 }))
             }
+        }
+    }
+
+    /// Gives a parameter another of its values, if it has one. That may break a constraint.
+    pub fn change(&self, config: &mut Config, parameter: usize, rng: &mut Rng) {
+        let count = self.parameters[parameter].values.len() as u32;
+        config[parameter] = (config[parameter] + rng.u32(1..count.max(2))) % count;
+    }
+
+    /// Changes a random parameter.
+    pub fn mutate(&self, config: &mut Config, rng: &mut Rng) {
+        if let Some(parameter) = rng.choice(&self.varying) {
+            self.change(config, *parameter, rng);
         }
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Dimensions;
-use crate::value::{Name, Named, label};
+use crate::value::{Name, Named, Value, label};
 
 /// The newest record format that this release reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
@@ -84,6 +84,12 @@ pub struct Record {
 impl Record {
     pub fn configuration(&self) -> Configuration {
         Configuration::new(self.flags, &self.dimensions.params)
+    }
+
+    /// The flags, as a parameter named `flags`, and then the others.
+    pub fn choices(&self) -> Named {
+        let flags = ("flags".into(), Value::Text(self.flags));
+        [&[flags], &self.dimensions.params[..]].concat()
     }
 
     /// The chosen statistic of the samples; `None` unless the status is `ok`.

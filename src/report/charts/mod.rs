@@ -4,11 +4,13 @@ mod axis;
 mod effects;
 mod pareto;
 mod progress;
+mod regret;
 mod spread;
 
 pub use effects::effects;
 pub use pareto::pareto;
 pub use progress::progress;
+pub use regret::regret;
 pub use spread::{samples, spread};
 
 use super::draw::{Anchor, Colour, Pen, Rect, Scene, Style};

@@ -1,0 +1,55 @@
+//! The configurations that the model is asked about: it cannot look at a whole space each time.
+
+use fastrand::Rng;
+use indexmap::IndexSet;
+
+use crate::search::Ledger;
+use crate::space::{Config, Space};
+
+const LEADERS: usize = 4;
+
+/// At most this many of each leader's neighbours.
+const NEIGHBOURS: usize = 60;
+const MUTANTS: usize = 100;
+const STRANGERS: usize = 80;
+
+/// Valid and new: the leaders' neighbours, some further from them, and some from anywhere.
+pub fn gather(space: &Space, ledger: &Ledger, rng: &mut Rng) -> Vec<Config> {
+    let leaders: Vec<&Config> = ledger.leaders().take(LEADERS).map(|(at, _)| at).collect();
+    let mut nearby = Vec::new();
+    for leader in &leaders {
+        nearby.extend(neighbours(space, leader, rng));
+    }
+    nearby.extend((0..MUTANTS).filter_map(|_| mutant(space, &leaders, rng)));
+    nearby.retain(|config| space.contains(config));
+    let strangers = (0..STRANGERS).map_while(|_| space.sample(rng));
+    let new = (nearby.into_iter().chain(strangers)).filter(|config| !ledger.contains(config));
+    Vec::from_iter(new.collect::<IndexSet<Config, foldhash::fast::RandomState>>())
+}
+
+fn neighbours(space: &Space, leader: &Config, rng: &mut Rng) -> Vec<Config> {
+    let others = space.parameters().iter().map(|p| p.values.len() - 1);
+    if others.sum::<usize>() <= NEIGHBOURS {
+        return space.neighbours(leader).collect();
+    }
+    let neighbour = |_| {
+        let mut config = leader.clone();
+        space.mutate(&mut config, rng);
+        config
+    };
+    (0..NEIGHBOURS).map(neighbour).collect()
+}
+
+/// A leader with a few changes; with many parameters, also with some of another leader's values.
+fn mutant(space: &Space, leaders: &[&Config], rng: &mut Rng) -> Option<Config> {
+    let (mut config, other) = ((*rng.choice(leaders)?).clone(), rng.choice(leaders)?);
+    let reach = space.varying().len() / 10;
+    for _ in 0..rng.usize(..=4 * reach) {
+        let at = *rng.choice(space.varying())?;
+        config[at] = other[at];
+    }
+    for _ in 0..rng.usize(2..=3 + reach) {
+        space.mutate(&mut config, rng);
+    }
+    Some(config)
+}

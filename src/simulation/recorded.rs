@@ -1,0 +1,81 @@
+//! A space whose results are all known: the configurations that a file holds, and no others.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::formats::Measured;
+use crate::space::{Config, Parameter, Space};
+use crate::value::{Named, Value};
+
+pub struct Recorded {
+    pub space: Space,
+    /// The first configuration of the space. Every search starts with it, as a real one would
+    /// with its baseline.
+    pub baseline: Config,
+    pub inputs: Named,
+    pub optimum_s: f64,
+    pub worst_s: f64,
+    results: HashMap<Config, Evaluation>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Evaluation {
+    /// `None` for a failure.
+    pub time_s: Option<f64>,
+    /// What building and running it took.
+    pub spent_s: f64,
+}
+
+/// Numbers by size, then texts.
+fn in_order(a: &Value, b: &Value) -> Ordering {
+    let size = |value: &Value| value.as_f64().unwrap_or(f64::INFINITY);
+    (size(a).total_cmp(&size(b))).then_with(|| a.to_string().cmp(&b.to_string()))
+}
+
+impl Recorded {
+    /// `None` when no configuration has a time. Values and configurations are sorted, because
+    /// the order of a file may give away which ones are good.
+    pub fn new(measured: &Measured) -> Option<Self> {
+        let mut lists = measured.parameters.clone();
+        lists
+            .values_mut()
+            .for_each(|values| values.sort_by(in_order));
+        let mut results = HashMap::new();
+        for (choices, record) in &measured.rows {
+            let positions = (lists.values().zip(choices))
+                .map(|(values, (_, value))| Some(values.get_index_of(value)? as u32));
+            let evaluation = Evaluation {
+                time_s: record.typical_s().filter(|_| !record.too_short()),
+                spent_s: record.times_s.iter().chain(&record.build_s).sum(),
+            };
+            results.insert(positions.collect::<Option<Config>>()?, evaluation);
+        }
+        let times = || results.values().filter_map(|evaluation| evaluation.time_s);
+        let (optimum_s, worst_s) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
+        let parameters = lists.into_iter().map(|(name, values)| Parameter {
+            name,
+            values: values.into_iter().collect(),
+        });
+        let space = Space::listed(
+            Arc::from_iter(parameters),
+            results.keys().cloned().collect(),
+        );
+        Some(Recorded {
+            baseline: space.first()?,
+            space,
+            inputs: measured.rows.first()?.1.dimensions.inputs.clone(),
+            optimum_s,
+            worst_s,
+            results,
+        })
+    }
+
+    pub fn evaluate(&self, config: &Config) -> Evaluation {
+        self.results.get(config).copied().unwrap_or_default()
+    }
+
+    pub fn failures(&self) -> usize {
+        (self.results.values().filter(|e| e.time_s.is_none())).count()
+    }
+}
