@@ -3,15 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use crate::fingerprint::{Files, Fingerprint, FingerprintError, Notes};
+use crate::fingerprint::{Files, Fingerprint, FingerprintError, Notes, Watch};
 use crate::machine::{self, Cores, FrequencyError, MACHINE};
 use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
 use crate::spec::Experiment;
-use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
+use crate::store::{self, Appender, Dimensions, FORMAT, Record};
 use crate::target::{self, Host, TargetError};
 use crate::value::Name;
 
@@ -56,11 +57,16 @@ type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 struct DataFolder<'a> {
     appender: Mutex<Appender>,
     observer: Observer<'a>,
+    /// Set once the fingerprints are known.
+    watch: OnceLock<Watch>,
 }
 
 impl Sink for DataFolder<'_> {
-    fn store(&self, records: &[Record]) -> Result<(), StoreError> {
-        self.appender.lock().append(records)
+    fn store(&self, records: &[Record]) -> Result<(), RunError> {
+        match self.watch.get().and_then(Watch::edited) {
+            Some(path) => Err(RunError::Edited(path)),
+            None => Ok(self.appender.lock().append(records)?),
+        }
     }
 
     fn tell(&self, event: Event) {
@@ -103,18 +109,21 @@ pub fn collect(
         .damage
         .iter()
         .for_each(|damage| observer(Event::Note(&damage.to_string())));
+    let sink = DataFolder {
+        appender: Mutex::new(Appender::new(&folder, &run)),
+        observer,
+        watch: OnceLock::new(),
+    };
     let runner = Runner {
         experiment,
         target: target.as_ref(),
         processors: &Processors::shared_with_other_runs(setting),
         options: &options.run,
-        sink: &DataFolder {
-            appender: Mutex::new(Appender::new(&folder, &run)),
-            observer,
-        },
+        sink: &sink,
         cancel,
     };
-    let fingerprints = fingerprints(&runner, options, &folder, &stored.records)?;
+    let (fingerprints, watch) = fingerprints(&runner, options, &folder, &stored.records)?;
+    sink.watch.get_or_init(|| watch);
 
     let stamp = Record {
         format: FORMAT,
@@ -153,7 +162,7 @@ fn fingerprints(
     options: &Options,
     folder: &Path,
     stored: &[Record],
-) -> Result<Vec<Name>, CollectError> {
+) -> Result<(Vec<Name>, Watch), CollectError> {
     let experiment = runner.experiment;
     let notes = Notes::new(folder, experiment);
     let compute = |files: &Files| {
@@ -178,6 +187,7 @@ fn fingerprints(
 
     let mut outputs = notes.outputs();
     let files = Files::find(experiment)?.without(&outputs);
+    let mut watch = Watch::new(&files);
     let mut fingerprints = compute(&files)?;
     if !unknown(&fingerprints).is_empty() {
         let before = files.stamps();
@@ -198,7 +208,8 @@ fn fingerprints(
         }
         rehearsed?;
         if !changed.is_empty() {
-            fingerprints = compute(&files.without(&changed))?;
+            let files = files.without(&changed);
+            (watch, fingerprints) = (Watch::new(&files), compute(&files)?);
         }
     }
 
@@ -232,7 +243,7 @@ fn fingerprints(
             shown.join(", ")
         )));
     }
-    Ok(fingerprints.iter().map(Fingerprint::id).collect())
+    Ok((fingerprints.iter().map(Fingerprint::id).collect(), watch))
 }
 
 fn histories(

@@ -61,14 +61,15 @@ impl Files {
     }
 
     pub fn stamps(&self) -> Stamps {
-        let stamp = |path: &PathBuf| {
-            (
-                path.clone(),
-                path.metadata().and_then(|file| file.modified()).ok(),
-            )
-        };
-        self.all().into_iter().map(stamp).collect()
+        self.all()
+            .into_iter()
+            .map(|path| (path.clone(), stamp(path)))
+            .collect()
     }
+}
+
+pub(super) fn stamp(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 fn of_kernel(experiment: &Experiment, spec: &KernelSpec) -> Files {

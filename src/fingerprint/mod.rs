@@ -4,6 +4,7 @@
 mod files;
 mod mentions;
 mod notes;
+mod watch;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use crate::value::Name;
 
 pub use files::{Files, Stamps};
 pub use notes::Notes;
+pub use watch::Watch;
 
 /// Variables that steer threads, allocators, libraries and compilers, by how they start.
 const VARIABLES: [&str; 22] = [

@@ -7,7 +7,7 @@ use super::{Event, RunError, Runner};
 use crate::machine::{self, Lease, Processor};
 use crate::process::{Cancel, Limit};
 use crate::spec::Trial;
-use crate::store::{self, Phase, Record, Statistic, Status, StoreError};
+use crate::store::{self, Phase, Record, Statistic, Status};
 use crate::target::{Build, Failure, Fault, Sample, Setting, TargetError, Worker};
 use crate::value::Value;
 
@@ -49,12 +49,6 @@ impl Halt {
 impl From<RunError> for Halt {
     fn from(error: RunError) -> Self {
         Halt::Error(error)
-    }
-}
-
-impl From<StoreError> for Halt {
-    fn from(error: StoreError) -> Self {
-        Halt::Error(error.into())
     }
 }
 

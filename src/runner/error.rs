@@ -13,6 +13,10 @@ pub enum RunError {
         "a fraction is no budget for a space that is too large to count; give a count or a time"
     )]
     Uncountable,
+    #[error(
+        "{0} has changed during the run, so later times would not compare with earlier ones.\nRun the same command again to start afresh; or undo the change, and it resumes."
+    )]
+    Edited(std::path::PathBuf),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]

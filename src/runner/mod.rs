@@ -16,7 +16,7 @@ use crate::process::Cancel;
 use crate::proof::Standing;
 use crate::search::{Advice, Method, PerWorkload, Search};
 use crate::spec::{Budget, Experiment, Trial};
-use crate::store::{Record, StoreError};
+use crate::store::Record;
 use crate::target::{Target, Worker};
 use bench::{Bench, Halt};
 use searching::Queue;
@@ -56,7 +56,7 @@ pub enum Event<'a> {
 /// Where a run's records and news go.
 pub trait Sink: Sync {
     /// Returns once the records are safe.
-    fn store(&self, records: &[Record]) -> Result<(), StoreError>;
+    fn store(&self, records: &[Record]) -> Result<(), RunError>;
 
     fn tell(&self, event: Event);
 }

@@ -252,11 +252,10 @@ impl Driver for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Allocation, Trouble> {
+        let api = self.api;
         // SAFETY: see `device_at`.
-        Ok(Allocation {
-            api: self.api,
-            address: get(0, |address| unsafe { self.api.allocate(address, bytes) })?,
-        })
+        let address = get(0, |address| unsafe { api.allocate(address, bytes) })?;
+        Ok(Allocation { api, address })
     }
 
     fn write(&self, to: &Allocation, bytes: &[u8]) -> Result<(), Trouble> {

@@ -1,0 +1,596 @@
+//! Tuning programs: building, running, timing and checking them.
+
+mod support;
+
+use std::collections::HashSet;
+
+use support::{Project, assert_mentions, assert_outcome, bundled, finish, with};
+
+/// A spec whose `run` may print a time as `took 1.000 s`. `rest` goes on in `[program]`.
+fn timed(run: &str, rest: &str) -> Project {
+    Project::new(&format!(
+        "[program]\nrun = '''{run}'''\ntime = 'took (\\S+) s'\n{rest}"
+    ))
+}
+
+/// Takes `TILE` as a define, `SPEED` from the environment and `N` as an argument.
+const PROGRAM: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+    double seconds = atof(argv[argc - 1]) / TILE / atof(getenv("SPEED"));
+#ifdef __OPTIMIZE_SIZE__
+    seconds /= 2;
+#endif
+    printf("answer %s\ntook %.6f s\n", argv[1], seconds);
+}"#;
+
+#[test]
+fn flags_and_parameters_are_tuned_per_input_with_gcc_and_clang() {
+    for (compiler, name) in [("gcc", "GCC "), ("clang", "Clang ")] {
+        let project = timed("{exe} {N}", &format!(
+            "build = '{{cc}} {{flags}} {{defines}} p.c -o {{exe}}'
+            [flags]\ncompiler = '{compiler}'\ncandidates = ['-Os']
+            [params]\nTILE = [2, 1, 4]\nSPEED = [1, 2]\n[inputs]\nN = [8, 16]
+            [derived]\nWORK = 'N * 3'\n[constraints]\nfits = 'TILE * 4 <= N'\n[metrics]\nrate = 'WORK / time'"
+        ));
+        let output = project.write("p.c", PROGRAM).succeed("tune spec.toml");
+        assert_mentions(
+            &output.stdout,
+            &[
+                "N=16: speedup 8.00×, confirmed",
+                "winner: -Os TILE=4 SPEED=2",
+                "Report: reports/spec/index.html",
+            ],
+        );
+        assert_eq!(project.searched().len(), 7 + 11);
+
+        let best = project.table("reports/spec/best.csv");
+        let row = |at: usize| {
+            ["dataset", "best_flags", "best_params", "speedup", "verdict"]
+                .map(|column| best[at][column].as_str())
+        };
+        assert_eq!(
+            [row(0), row(1)],
+            [
+                ["N=8", "-Os", "TILE=2 SPEED=2", "4.0", "confirmed"],
+                ["N=16", "-Os", "TILE=4 SPEED=2", "8.0", "confirmed"]
+            ]
+        );
+
+        let records = project.records();
+        assert_eq!(
+            records
+                .iter()
+                .map(|record| &record["id"])
+                .collect::<HashSet<_>>()
+                .len(),
+            records.len()
+        );
+        for record in &records {
+            assert!(record["compiler"].as_str().unwrap().starts_with(name));
+            assert_eq!(
+                record["metric.rate"],
+                3.0 * record["input.N"].as_f64().unwrap() / record["time_s"].as_f64().unwrap()
+            );
+            for key in [
+                "format",
+                "run",
+                "at",
+                "experiment",
+                "program",
+                "command",
+                "cpu",
+                "platform",
+                "fingerprint",
+                "build_s",
+                "binary_bytes",
+                "binary_hash",
+                "load",
+            ] {
+                assert!(!record[key].is_null() && record[key] != "", "{key}");
+            }
+        }
+        assert_eq!(records[0]["times_s"], serde_json::json!([4.0, 4.0, 4.0]));
+
+        let command = output
+            .stdout
+            .lines()
+            .rfind(|line| line.contains(compiler) && line.contains("-o"))
+            .unwrap();
+        let pasted = finish(
+            std::process::Command::new("sh")
+                .args(["-c", command])
+                .current_dir(&project.folder),
+        );
+        assert_eq!(pasted.stdout, "answer 16\ntook 1.000000 s\n");
+    }
+}
+
+#[test]
+fn every_bundled_program_runs_and_keeps_its_answer() {
+    let project = Project::new("");
+    for name in [
+        "compress",
+        "gemm",
+        "graph",
+        "hash",
+        "interpreter",
+        "nbody",
+        "sort",
+        "stencil",
+    ] {
+        let spec = bundled(&format!("kernels/{name}/{name}.toml"));
+        let plan = project.json(&format!("plan {spec}"));
+        assert!(plan["datasets"].as_array().unwrap().len() >= 3);
+        let input = plan["datasets"][0]["dataset"]
+            .as_str()
+            .unwrap()
+            .replace(' ', " --input ");
+        project.succeed(&format!(
+            "collect {spec} --budget 2 --strategy random --input {input}"
+        ));
+    }
+    assert_eq!(project.searched().len(), 8);
+    assert!(
+        project
+            .records()
+            .iter()
+            .all(|record| record["status"] == "ok" && record["check"] == "stdout")
+    );
+}
+
+#[test]
+fn a_lone_source_file_is_a_spec() {
+    let project = Project::new("");
+    project
+        .write(
+            "my prog.cpp",
+            "#include <cstdio>\nint main() { delete new int; std::puts(\"hi\"); }",
+        )
+        .succeed("collect 'my prog.cpp' --budget 3");
+    assert_eq!(project.records()[0]["flags"], "-O3");
+    assert!(
+        project
+            .searched()
+            .iter()
+            .all(|record| record["status"] == "ok" && record["experiment"] == "my prog")
+    );
+}
+
+#[test]
+fn each_failure_is_a_record_with_its_cause() {
+    let project = timed(
+        "case {M} in crash) kill -SEGV $$;; exit) echo oops >&2; exit 3;; hang) sleep 60;; wrong) echo 43;; silent) echo 42; exit;; *) echo 42;; esac; echo took {T} s",
+        "build = 'test {M} != unbuilt || {cc} absent.c -o {exe}'\ntimeout = '1s'
+        [params]\nM = ['base', 'unbuilt', 'crash', 'exit', 'hang', 'wrong', 'silent', 'zero', 'fine']
+        [derived]\nT = \"0 if M == 'zero' else 2 if M == 'base' else 1\"",
+    );
+    let records = project.collect();
+    for (mode, status, cause) in [
+        ("unbuilt", "build_failed", "absent.c"),
+        ("crash", "crashed", "SIGSEGV"),
+        ("exit", "crashed", "exit status 3\noops"),
+        ("hang", "timeout", "1.0 s"),
+        ("wrong", "wrong_output", r#"line 1: "43" instead of "42""#),
+        ("silent", "invalid", "nothing matches"),
+        ("zero", "invalid", "it is 0"),
+        ("fine", "ok", ""),
+    ] {
+        assert_outcome(with(&records, "M", mode), status, cause);
+    }
+    assert_eq!(
+        project.json("tune spec.toml")["workloads"][0]["best_params"]["M"],
+        "fine"
+    );
+}
+
+#[test]
+fn the_wall_clock_finds_a_real_gain() {
+    let project = Project::new("[program]\nrun = 'sleep {S}'\n[params]\nS = [0.12, 0.01]");
+    let answer = &project.json("tune spec.toml")["workloads"][0];
+    assert_eq!(
+        (&answer["verdict"], &answer["checked"]),
+        (&"confirmed".into(), &false.into())
+    );
+    assert!(answer["baseline_s"].as_f64().unwrap() >= 0.12);
+}
+
+#[test]
+fn a_lucky_search_result_is_no_gain() {
+    let project = timed(
+        "echo x >> runs{X}; if [ {X} = 1 ] && [ $(wc -l < runs1) -le 3 ]; then echo took 0.500 s; else echo took 1.000 s; fi",
+        "[params]\nX = [0, 1]",
+    );
+    assert_mentions(
+        &project.succeed("tune spec.toml").stdout,
+        &[
+            "no gain over the baseline",
+            "keep: X=0",
+            "closest: X=1 at 1.000×",
+        ],
+    );
+    let best = &project.table("reports/spec/best.csv")[0];
+    assert_eq!(
+        ["verdict", "best_params", "speedup"].map(|column| best[column].as_str()),
+        ["no_gain", "X=0", "1.0"]
+    );
+}
+
+#[test]
+fn a_finalist_that_fails_later_makes_room_for_the_next() {
+    let run = "echo x >> runs{X}; [ {X} -lt 5 ] || [ $(wc -l < runs{X}) -le 6 ] && echo right; echo took $((10 - X)).000 s";
+    let project = timed(run, "[params]\nX = [1, 2, 5, 6, 7]");
+    let answer = &project.json("tune spec.toml")["workloads"][0];
+    assert_eq!(
+        (&answer["verdict"], &answer["best_params"]["X"]),
+        (&"confirmed".into(), &2.into())
+    );
+}
+
+#[test]
+fn a_clear_loser_runs_once_and_the_statistic_is_a_choice() {
+    let project = timed(
+        "echo x >> runs{X}; echo took $(($(wc -l < runs{X}) % 3 == 0 ? {X} : 40 + {X} / 10 * 30)).000 s",
+        "[params]\nX = [9, 1, 50]",
+    );
+    let records = project.collect();
+    assert_eq!(
+        with(&records, "X", 50)["times_s"].as_array().unwrap().len(),
+        1
+    );
+    assert_eq!(project.read("runs50"), "x\n");
+    let answer = &project.json("tune spec.toml --statistic median --repeats 3")["workloads"][0];
+    assert_eq!(
+        (&answer["baseline_s"], &answer["verdict"]),
+        (&40.0.into(), &"no_gain".into())
+    );
+}
+
+#[test]
+fn a_time_near_the_timers_step_is_no_speedup() {
+    let project = timed("echo took 0.00{X} s", "[params]\nX = [3, 1]");
+    assert_mentions(
+        &project.succeed("tune spec.toml").stdout,
+        &["no gain", "timer's resolution"],
+    );
+    assert!(
+        project
+            .table("reports/spec/speedups.csv")
+            .iter()
+            .all(|row| row["speedup"].parse().unwrap_or(1.0) == 1.0)
+    );
+}
+
+#[test]
+fn reported_times_are_read_with_their_units_or_refused() {
+    let time = |printed: &str, time: &str| {
+        let project = Project::new(&format!("[program]\nrun = 'cat out'\ntime = {time}"));
+        let output = project.write("out", printed).run("collect spec.toml");
+        if output.status == 0 {
+            Ok(project.records()[0]["time_s"].as_f64().unwrap())
+        } else {
+            Err(output.stderr)
+        }
+    };
+    assert_eq!(time("took 125 ms", r"'took (.*)'"), Ok(0.125));
+    assert_eq!(time("took 125 ms\r\n", r"'took (\d+)'"), Ok(0.125));
+    assert_eq!(
+        time("t=125", r"{ regex = 't=(\d+)', unit = 'ms' }"),
+        Ok(0.125)
+    );
+    assert_eq!(
+        time("t=1\nt=2.5", r"{ regex = 't=(\S+)', combine = 'sum' }"),
+        Ok(3.5)
+    );
+    assert_eq!(
+        time(
+            "{\"t\": 4}\n{\"t\": \"500 ms\"}",
+            "{ json = 't', combine = 'min' }"
+        ),
+        Ok(0.5)
+    );
+    for (printed, pattern, cause) in [
+        ("took 1,5 s", r"'took (\S+) s'", "has a comma"),
+        ("took 1,5 s", r"'took ([0-9.]+)'", "longer number"),
+        ("took 1,5 s", r"'([0-9.]+) s'", "longer number"),
+        ("t=1\nt=2", r"'t=(\S+)'", "2 matches"),
+        (
+            "t=1 s",
+            r"{ regex = 't=(\S+)', unit = 'ms' }",
+            "not the `unit`",
+        ),
+        ("t=-1", r"'t=(\S+)'", "it is -1"),
+        ("done", "{ json = 't' }", "not JSON"),
+    ] {
+        assert_mentions(&time(printed, pattern).unwrap_err(), &[cause]);
+    }
+}
+
+#[test]
+fn google_benchmarks_json_gives_times_and_metrics() {
+    let project = Project::new(
+        r#"[program]
+        build = "{cxx} {flags} bench.cc -o {exe} -lbenchmark -pthread"
+        run = "{exe} --benchmark_min_time=0.001 --benchmark_out={dir}/out.json"
+        time = { json = "benchmarks[*].real_time", file = "{dir}/out.json", combine = "sum" }
+        check = "none"
+        [params]
+        MICROSECONDS = [400, 100]
+        [metrics]
+        items = { json = "benchmarks[?@.name == 'second/manual_time'].items", file = "{dir}/out.json" }
+        rate = "items / time""#,
+    );
+    project.write("bench.cc", r#"#include <benchmark/benchmark.h>
+        #include <cstdlib>
+        void first(benchmark::State &s) { for (auto _ : s) s.SetIterationTime(atof(getenv("MICROSECONDS")) / 1e6); s.counters["items"] = 7; }
+        void second(benchmark::State &s) { first(s); }
+        BENCHMARK(first)->UseManualTime();
+        BENCHMARK(second)->UseManualTime()->Unit(benchmark::kMillisecond);
+        BENCHMARK_MAIN();"#);
+    let record = &project.collect()[0];
+    for (key, expected) in [
+        ("time_s", 200e-6),
+        ("metric.items", 7.0),
+        ("metric.rate", 35e3),
+    ] {
+        assert!(
+            (record[key].as_f64().unwrap() / expected - 1.0).abs() < 1e-6,
+            "{record:#}"
+        );
+    }
+}
+
+#[test]
+fn outputs_are_checked_within_a_tolerance_and_without_ignored_lines() {
+    let project = Project::new(
+        r#"[program]
+        run = "date +'Date %N'; echo 'x86 sum =' {OUT}"
+        ignore = ['^Date']
+        tolerance = { absolute = 0.001, relative = 0.01 }
+        [params]
+        OUT = ["100.0 0", "100.9   -9e-4", "101.1 0", "100 0.002", "nan 0", "100 inf", "100", "100 0 0"]"#,
+    );
+    let records = project.collect();
+    let passed: Vec<_> = records
+        .iter()
+        .filter(|record| record["status"] != "wrong_output")
+        .map(|record| &record["param.OUT"])
+        .collect();
+    assert_eq!((passed, records.len()), (vec![&"100.9   -9e-4".into()], 7));
+}
+
+#[test]
+fn output_files_are_compared_and_a_stale_one_does_not_pass() {
+    for file in ["{dir}/out", "out"] {
+        let project = Project::new(&format!(
+            "[program]\nrun = 'test {{X}} = 2 || echo $((X / 3)) > {file}'\noutputs = ['{file}']\n[params]\nX = [0, 1, 2, 3]"
+        ));
+        let records = project.collect();
+        assert_outcome(with(&records, "X", 1), "ok", "");
+        assert_outcome(with(&records, "X", 2), "wrong_output", "did not write");
+        assert_outcome(with(&records, "X", 3), "wrong_output", "differs");
+        assert_eq!(with(&records, "X", 1)["check"], file);
+    }
+}
+
+#[test]
+fn a_command_of_the_users_can_be_the_check() {
+    let project = Project::new(
+        "[program]\nrun = 'echo {X}'\ncheck_command = 'test $(cat {stdout}) -ge $(cat {baseline_stdout})'\n[params]\nX = [5, 6, 4]",
+    );
+    let records = project.collect();
+    assert_outcome(with(&records, "X", 6), "ok", "");
+    assert_outcome(with(&records, "X", 4), "wrong_output", "check command");
+}
+
+#[test]
+fn a_baseline_that_differs_from_itself_stops_the_run_and_blames_nothing_else() {
+    // The second is steady at first, as a printed date is.
+    for run in ["date +%N", "echo x >> runs; echo $(($(wc -l < runs) / 6))"] {
+        let project = Project::new(&format!(
+            "[program]\nrun = '{run}'\n[params]\nX = 'range(9)'"
+        ));
+        assert_mentions(
+            &project.fail("collect spec.toml", 2),
+            &["differs from itself", "spec.toml:2", "ignore", "tolerance"],
+        );
+        assert!(
+            project
+                .records()
+                .iter()
+                .all(|record| record["status"] == "ok")
+        );
+    }
+}
+
+#[test]
+fn builds_are_shared_run_in_parallel_and_never_during_a_run() {
+    let project = timed(
+        "ls marks | grep -q building && echo disturbed; echo took 1.00{R} s",
+        "build = 'touch marks/building{B} {exe}; sleep 0.3; ls marks | wc -l >> builds; rm marks/building{B}'
+        sources = ['marks/.keep']\n[params]\nR = [0, 1, 2]\nB = 'range(5)'\n[inputs]\nN = [1, 2]",
+    );
+    project
+        .write("marks/.keep", "")
+        .succeed("collect spec.toml --jobs 4");
+    assert!(
+        project
+            .records()
+            .iter()
+            .all(|record| record["status"] == "ok")
+    );
+    let builds = project.read("builds");
+    assert_eq!(builds.lines().count(), 5);
+    assert!(builds.lines().any(|at_once| at_once != "1"), "{builds}");
+}
+
+#[test]
+fn builds_in_the_specs_folder_do_not_collide() {
+    for build in [
+        "{cc} {defines} p.c -o prog",
+        "{cc} {defines} -c p.c && {cc} p.o -o prog && touch {exe}",
+    ] {
+        let project = timed(
+            "./prog 8",
+            &format!("build = '{build}'\n[params]\nTILE = [1, 2, 4]\nSPEED = [1]"),
+        );
+        project
+            .write("p.c", PROGRAM)
+            .succeed("collect spec.toml --jobs 3");
+        for record in project.records() {
+            let expected = 8.0 / record["param.TILE"].as_f64().unwrap();
+            assert!(
+                record["times_s"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .all(|time| *time == expected),
+                "{record}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_identical_binary_is_not_timed_again() {
+    let project = timed(
+        "echo x >> runs; {exe} 8",
+        "build = '{cc} {flags} {defines} p.c -o {exe}'\n[flags]\ncandidates = ['-O3 -g', '-O3 -Wall']\n[params]\nTILE = [1]\nSPEED = [1]",
+    );
+    let records = project.write("p.c", PROGRAM).collect();
+    assert!(
+        records.len() == 2
+            && records
+                .iter()
+                .all(|record| record["same_as"] == project.records()[0]["id"])
+    );
+    let timed_runs: usize = project
+        .records()
+        .iter()
+        .filter(|record| record["same_as"].is_null())
+        .map(|record| record["times_s"].as_array().unwrap().len())
+        .sum();
+    // One run rehearses, and one warms the confirmation up.
+    assert_eq!(project.read("runs").lines().count(), timed_runs + 2);
+}
+
+#[test]
+fn awkward_paths_and_values_stay_text() {
+    let values = [
+        "it's",
+        "a  b",
+        "$(touch hacked)",
+        "\"; touch hacked; \"",
+        "größe*",
+    ];
+    let spec = format!(
+        r#"[program]
+        build = '''{{cc}} {{flags}} "my prog.c" -o "{{exe}}"'''
+        run = '''{{exe}} {{V}} "{{V}}" '{{V}}' "$V" < '{{FILE}}' '''
+        [params]
+        V = {}
+        [inputs]
+        FILE = ["données $1.txt"]"#,
+        serde_json::json!(values)
+    );
+    let project = Project::in_folder("l'été \"$HOME\" [x]", &spec);
+    project.write("données $1.txt", "x").write("my prog.c", "#include <string.h>\n#include <stdio.h>
+        int main(int n, char **v) { putchar(getchar()); return n != 5 || strcmp(v[1], v[4]) || strcmp(v[2], v[4]) || strcmp(v[3], v[4]); }");
+    project.succeed("tune spec.toml");
+    assert!(
+        project.searched().len() == 4
+            && project
+                .records()
+                .iter()
+                .all(|record| record["status"] == "ok")
+    );
+    assert!(!project.path("hacked").exists());
+    assert_eq!(
+        project.json("plan spec.toml")["files"],
+        serde_json::json!(["données $1.txt", "my prog.c"])
+    );
+}
+
+#[test]
+fn a_german_locale_changes_nothing() {
+    let project = timed("{exe}", "build = '{cc} p.c -o {exe}'");
+    project.write("p.c", "#include <locale.h>\n#include <stdio.h>\nint main() { setlocale(LC_ALL, \"\"); printf(\"took %.3f s\", 1.5); }");
+    let in_german = |command: &mut std::process::Command| {
+        finish(
+            command
+                .env("LOCPATH", project.temporary())
+                .env("LC_ALL", "de_DE.UTF-8"),
+        )
+    };
+    let locale = project.temporary().join("de_DE.UTF-8");
+    assert_eq!(
+        finish(
+            std::process::Command::new("localedef")
+                .args(["-i", "de_DE", "-f", "UTF-8"])
+                .arg(locale)
+        )
+        .status,
+        0
+    );
+    assert_eq!(
+        in_german(std::process::Command::new("/usr/bin/printf").args(["%.1f", "2"])).stdout,
+        "2,0"
+    );
+
+    assert_eq!(in_german(&mut project.command("tune spec.toml")).status, 0);
+    assert_eq!(project.records()[0]["time_s"], 1.5);
+}
+
+#[test]
+fn budgets_count_configurations_per_input_and_a_seed_repeats_them() {
+    let tried = |options: &str| {
+        let project = timed(
+            "echo took 1.000 s",
+            "[params]\nA = 'range(8)'\nB = 'range(8)'\n[inputs]\nN = [1, 2]",
+        );
+        project.succeed(&format!("collect spec.toml {options}"));
+        project
+            .searched()
+            .iter()
+            .map(|record| ["param.A", "param.B", "input.N"].map(|key| record[key].to_string()))
+            .collect::<HashSet<_>>()
+    };
+    assert_eq!(tried("--budget 1").len(), 0);
+    assert_eq!(
+        tried("--budget 1/16 --input N=5 --input N=6,7").len(),
+        3 * 3
+    );
+    assert_eq!(tried("").len(), 2 * 63);
+    let random = tried("--budget 9 --strategy random --seed 3");
+    assert_eq!(random.len(), 2 * 8);
+    assert_eq!(random, tried("--budget 9 --strategy random --seed 3"));
+    assert_ne!(random, tried("--budget 9 --strategy random --seed 4"));
+}
+
+#[test]
+fn a_time_budget_ends_an_endless_search_and_leaves_time_to_confirm() {
+    let project = timed(
+        "sleep 0.01; echo took $((A + B + C == 0 ? 2 : 1)).000 s",
+        "[params]\nA = 'range(9999)'\nB = 'range(9999)'\nC = 'range(9999)'",
+    );
+    assert_eq!(
+        project.json("tune spec.toml --budget 6s")["workloads"][0]["verdict"],
+        "confirmed"
+    );
+}
+
+#[test]
+fn a_folder_stands_for_its_specs_and_one_failure_does_not_stop_the_rest() {
+    let project = Project::new("[program]\nrun = 'exit 1'");
+    project
+        .write("z/good.toml", "[program]\nrun = 'echo 1'")
+        .write("Cargo.toml", "[package]\nname = 'x'");
+    assert_mentions(
+        &project.fail("collect .", 2),
+        &["1 of 2 specs failed: spec"],
+    );
+    assert_eq!(project.records()[0]["experiment"], "good");
+    project.write("y/good.toml", "[program]\nrun = 'echo 2'");
+    assert_mentions(&project.fail("collect .", 2), &["both named `good`"]);
+}

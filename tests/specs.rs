@@ -1,0 +1,257 @@
+//! A wrong spec stops early, with the line, the cause and the likely fix.
+
+mod support;
+
+use support::{Project, assert_mentions};
+
+const RUN: &str = "[program]\nrun = 'echo {X}'\n";
+const X: &str = "[params]\nX = [1, 2]\n";
+
+#[test]
+fn mistakes_are_shown_where_they_stand() {
+    let kernel = "[kernel]\nsource = 'k.cl'\nname = 'k'\nglobal = [8]\n";
+    for (spec, place, parts) in [
+        (
+            format!("{RUN}timout = '1s'\n{X}"),
+            "3:1",
+            &["unknown key `timout`", "did you mean `timeout`?"][..],
+        ),
+        (
+            format!("{RUN}[Params]\nX = [1]"),
+            "3:2",
+            &["did you mean `params`?"],
+        ),
+        (
+            format!("{RUN}[params]\nXX = [1]"),
+            "2:13",
+            &["unknown placeholder `{X}`", "XX"],
+        ),
+        (
+            "[program]\nrun = 'echo \"{TILLE}\"'\n[params]\nTILE = [1]".to_owned(),
+            "2:14",
+            &["did you mean `TILE`?"],
+        ),
+        (
+            format!("{RUN}{X}[constraints]\nc = 'X > 1 && X < 3'"),
+            "6:12",
+            &["write `and`"],
+        ),
+        (
+            format!("{RUN}{X}[constraints]\nc = 'x > 1'"),
+            "6:6",
+            &["unknown name `x`", "did you mean `X`?"],
+        ),
+        (
+            format!("{RUN}{X}[constraints]\nc = 'X > \"a\"'"),
+            "6:5",
+            &["found text"],
+        ),
+        (
+            format!("{RUN}{X}[constraints]\na = 'X > 1'\nb = 'X < 2'"),
+            "7:5",
+            &["space is empty", "`b`"],
+        ),
+        (format!("{RUN}[params]\nX = []"), "4:5", &["empty"]),
+        (
+            format!("{RUN}[params]\nX = 'range(10**9)'"),
+            "4:5",
+            &["limited"],
+        ),
+        (
+            format!("{RUN}[params]\nX = 'fast'"),
+            "4:6",
+            &["write a list"],
+        ),
+        (
+            format!("{RUN}{X}[baseline]\nX = 3"),
+            "6:5",
+            &["not one of the values"],
+        ),
+        (
+            format!("{RUN}{X}[baseline]\nX = 1\n[constraints]\nc = 'X > 1'"),
+            "6:5",
+            &["baseline breaks the constraint `c`"],
+        ),
+        (
+            format!("{RUN}{X}[inputs]\nX = [1]"),
+            "4:1",
+            &["defined twice"],
+        ),
+        (format!("{RUN}{X}flags = [1]"), "5:1", &["reserved"]),
+        (
+            format!("{RUN}timeout = 'soon'\n{X}"),
+            "3:11",
+            &["duration", "10s"],
+        ),
+        (
+            format!("{RUN}time = 'took .* s'\n{X}"),
+            "3:8",
+            &["captures nothing"],
+        ),
+        (
+            format!("{RUN}check = 'stdot'\n{X}"),
+            "3:9",
+            &["`stdout` or `none`"],
+        ),
+        (
+            format!("{RUN}sources = ['src/**']\n{X}"),
+            "3:12",
+            &["no file matches"],
+        ),
+        (
+            format!("{RUN}{X}[flags]\ncandidates = ['-O2']"),
+            "6:14",
+            &["put `{flags}`"],
+        ),
+        (
+            format!("name = '../up'\n{RUN}{X}"),
+            "1:8",
+            &["name of a folder"],
+        ),
+        (
+            "[program]\nrun = '{exe}'".to_owned(),
+            "2:7",
+            &["nothing builds"],
+        ),
+        (
+            "[program]\nbuild = 'true'".to_owned(),
+            "1:1",
+            &["`run` is missing"],
+        ),
+        ("[program]\nrun = echo".to_owned(), "2:7", &["quoted"]),
+        (String::new(), "1:1", &["nothing to tune"]),
+        (
+            format!("{RUN}build = '{{cc}} absent.c -o {{exe}}'\n{X}"),
+            "3:9",
+            &["baseline does not build", "absent.c"],
+        ),
+        (
+            format!("{RUN}build = '{{cc}} -o {{exe}}'\n{X}[flags]\ncompiler = 'gcc-0'"),
+            "7:12",
+            &["cannot run the compiler `gcc-0`"],
+        ),
+        (
+            "[program]\nrun = 'echo broken >&2; exit 7'".to_owned(),
+            "2:7",
+            &["baseline fails", "status 7", "broken"],
+        ),
+        (kernel.to_owned(), "2:10", &["cannot read k.cl"]),
+        (
+            format!("{kernel}arguments = [{{ name = 'x', type = 'f32', length = 'X' }}]\n{X}"),
+            "5:51",
+            &["cannot depend on a parameter"],
+        ),
+    ] {
+        let project = Project::new(&spec);
+        let message = project.fail("tune spec.toml", 2);
+        assert_mentions(&message, parts);
+        assert_mentions(
+            &message,
+            &["spec.toml", if spec.is_empty() { "" } else { place }],
+        );
+        assert!(project.records().is_empty());
+    }
+}
+
+#[test]
+fn bad_options_are_refused() {
+    let project = Project::new(&format!("{RUN}{X}[inputs]\nSIZE = [1]"));
+    for (options, cause) in [
+        ("--input SIZ=2", "did you mean `SIZE`?"),
+        ("--input SIZE=big", "expected a number"),
+        ("--budget 0", "above zero"),
+        ("--budget 3/2", "fraction"),
+        ("--pin 4000", "not available"),
+    ] {
+        assert_mentions(
+            &project.fail(&format!("collect spec.toml {options}"), 2),
+            &[cause],
+        );
+    }
+    assert_mentions(
+        &project.fail("plan absent.toml", 2),
+        &["cannot read absent.toml"],
+    );
+}
+
+#[test]
+fn a_spec_reads_the_same_however_it_was_saved() {
+    let spec = "[program]\nrun = '''\necho é\necho {X} > /dev/null\n'''\n[params]\nX = [1, 2]\n";
+    let project = Project::new(spec);
+    project.succeed("collect spec.toml");
+    let utf16: Vec<u8> = format!("\u{feff}{spec}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for saved in [
+        format!("\u{feff}{spec}").into_bytes(),
+        spec.replace('\n', "\r\n").into_bytes(),
+        utf16,
+    ] {
+        assert_mentions(
+            &project
+                .write("spec.toml", saved)
+                .succeed("collect spec.toml")
+                .stderr,
+            &["resuming"],
+        );
+    }
+}
+
+#[test]
+fn plan_counts_without_running_and_takes_the_first_valid_baseline() {
+    let project = Project::new(
+        "[program]\nrun = 'touch ran'\n[params]\nA = [8, 1, 2, 2]\nB = [1, 2]\n[inputs]\nN = [2, 4]\n[constraints]\nc = 'A * B <= N'\n[baseline]\nB = 2",
+    );
+    let plan = project.json("plan spec.toml");
+    assert_eq!(
+        [
+            &plan["cartesian"],
+            &plan["valid"],
+            &plan["datasets"][0]["valid"]
+        ],
+        [6, 4, 3]
+    );
+    assert_eq!(plan["datasets"][0]["baseline"], "A=1 B=2");
+    assert!(!project.path("ran").exists());
+
+    let parameters: String = (0..30).map(|at| format!("P{at} = 'range(8)'\n")).collect();
+    let plan = project
+        .write(
+            "huge.toml",
+            format!("[program]\nrun = 'true'\n[params]\n{parameters}"),
+        )
+        .json("plan huge.toml");
+    assert!(plan["cartesian"].is_null() && plan["valid"].is_null());
+}
+
+#[test]
+fn a_damaged_spec_gives_an_error_and_never_a_panic() {
+    use tunewright::spec::{Overrides, Source, parse};
+    let mut rng = fastrand::Rng::with_seed(8);
+    let mut refused = 0;
+    for name in ["conv2d", "gemm"] {
+        let path =
+            std::path::PathBuf::from(support::bundled(&format!("kernels/{name}/{name}.toml")));
+        let original: Vec<char> = std::fs::read_to_string(&path).unwrap().chars().collect();
+        for _ in 0..150 {
+            let mut text = original.clone();
+            let at = rng.usize(..text.len() - 3);
+            text.splice(
+                at..at + rng.usize(..3),
+                rng.choice("é\"'{}[](),=\\0-\n".chars().collect::<Vec<_>>()),
+            );
+            refused += usize::from(
+                parse(
+                    Source {
+                        path: path.clone(),
+                        text: text.into_iter().collect(),
+                    },
+                    &Overrides::default(),
+                )
+                .is_err(),
+            );
+        }
+    }
+    assert!(refused > 100, "{refused}");
+}
