@@ -8,6 +8,7 @@ use fastrand::Rng;
 use tunewright::process::{Cancel, Limit};
 use tunewright::proof::{Standing, Verdict};
 use tunewright::runner::{Event, History, Options, Processors, RunError, Runner, Sink};
+use tunewright::search::Method;
 use tunewright::spec::{self, Overrides, Source, Trial};
 use tunewright::store::{Phase, Record, Statistic};
 use tunewright::target::{Build, Fault, Sample, Setting, Target, Worker};
@@ -128,8 +129,11 @@ fn tune(truth: Vec<f64>, weather: Weather, seed: u64, overrides: &Overrides) -> 
     };
     let options = Options {
         budget: None,
-        strategy: Default::default(),
-        seed,
+        method: Method {
+            seed,
+            ..Method::default()
+        },
+        advice: Default::default(),
         jobs: 1,
         retry_failed: false,
         started: Instant::now(),
