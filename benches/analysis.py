@@ -89,7 +89,9 @@ def heatmap(scratch: Path) -> bool:
     programs, datasets, solutions, drawn = 100, 20, 14, 5
     data, out = scratch / "data", scratch / "out"
     synthetic_records.flag_study(data, programs, datasets, solutions)
-    cells = [[1 + (row * column) % 7 / 20 for column in range(solutions)] for row in range(datasets)]
+    cells = [
+        [1 + (row * column) % 7 / 20 for column in range(solutions)] for row in range(datasets)
+    ]
 
     def peer(values: bool) -> None:
         for _ in range(drawn):
