@@ -1,5 +1,6 @@
 //! The keys of a record that the spec names: `param.*`, `input.*` and `metric.*`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -36,6 +37,10 @@ impl<'de> Deserialize<'de> for Dimensions {
     }
 }
 
+/// Borrowed from the line, unless it has escapes.
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
 impl<'de> Visitor<'de> for Dimensions {
     type Value = Dimensions;
 
@@ -49,7 +54,7 @@ impl<'de> Visitor<'de> for Dimensions {
             values.reserve_exact(1);
             values.extend(value.map(|value| (Name::from(name), value)));
         }
-        while let Some(key) = map.next_key::<String>()? {
+        while let Some(Key(key)) = map.next_key()? {
             match key.split_once('.') {
                 Some(("param", name)) => push(&mut self.params, name, map.next_value()?),
                 Some(("input", name)) => push(&mut self.inputs, name, map.next_value()?),
