@@ -56,15 +56,15 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    /// `earlier` is the numbering of an earlier analysis, which this one keeps to.
+    /// Keeps to the `numbering` of earlier analyses, and adds to it.
     pub fn new(
         records: &'a [Record],
         snapshots: &[Snapshot],
-        earlier: Numbering,
+        numbering: &mut Numbering,
         settings: &'a Settings,
     ) -> Self {
         // All records are numbered, so that a filter changes no number.
-        let (solutions, solution_of) = Solutions::number(records, snapshots, earlier);
+        let (solutions, solution_of) = Solutions::number(records, snapshots, numbering);
         let mut groups: Map<Identity, Vec<&Record>> = Map::default();
         for record in records {
             groups.entry(Identity::of(record)).or_default().push(record);

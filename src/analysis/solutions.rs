@@ -58,7 +58,6 @@ impl Solution<'_> {
 pub struct Solutions<'a> {
     all: Vec<Solution<'a>>,
     listed: HashMap<Name, Vec<SolutionId>>,
-    pub numbering: Numbering,
 }
 
 /// The solution of each record that was numbered.
@@ -83,17 +82,14 @@ impl<'a> Solutions<'a> {
     pub(super) fn number(
         records: &'a [Record],
         snapshots: &[Snapshot],
-        earlier: Numbering,
+        numbering: &mut Numbering,
     ) -> (Self, Lookup<'a>) {
         let mut by_compiler: Map<Name, Vec<&Record>> = Map::default();
         for record in records {
             by_compiler.entry(record.compiler).or_default().push(record);
         }
         by_compiler.sort_unstable_keys();
-        let mut solutions = Solutions {
-            numbering: earlier,
-            ..Solutions::default()
-        };
+        let mut solutions = Solutions::default();
         let mut lookup = Lookup {
             records,
             solutions: vec![SolutionId(0); records.len()],
@@ -103,10 +99,9 @@ impl<'a> Solutions<'a> {
             let slug = compiler.to_lowercase().replace(' ', "-");
             let snapshots = snapshots.iter().filter(|s| s.compiler == slug);
             let listed: Vec<_> = snapshots.flat_map(|s| &s.solutions).copied().collect();
-            for (record, id) in records
-                .iter()
-                .zip(solutions.add(compiler, &records, &listed))
-            {
+            let numbering = numbering.0.entry(compiler).or_default();
+            let ids = solutions.add(compiler, &records, &listed, numbering);
+            for (record, id) in records.iter().zip(ids) {
                 let position = lookup.position(record);
                 lookup.solutions[position] = id;
             }
@@ -120,9 +115,10 @@ impl<'a> Solutions<'a> {
         compiler: Name,
         records: &[&'a Record],
         listed: &[(u32, Name)],
+        numbering: &mut Vec<(u64, u32)>,
     ) -> Vec<SolutionId> {
         static NO_PARAMS: Named = Vec::new();
-        let numbering = self.numbering.0.entry(compiler).or_default();
+
         let mut numbers = Numbers::claimed(listed, std::mem::take(numbering), records);
         let first = self.all.len();
         let mut added = HashSet::default();

@@ -146,12 +146,11 @@ fn write(
         },
     };
     let folder = Folder::new(out, "analyze");
-    let analysis = Analysis::new(
-        &found.records,
-        &found.snapshots,
-        folder.numbering(),
-        &settings,
-    );
+    let analysis = folder
+        .with_numbering(|numbers| {
+            Analysis::new(&found.records, &found.snapshots, numbers, &settings)
+        })
+        .map_err(Exit::failed)?;
     let tables = Tables::of(&analysis);
     let contents = Contents {
         analysis: &analysis,

@@ -115,20 +115,17 @@ fn reactions(args: &Args, found: &Found) -> Result<(), Exit> {
         objectives: Vec::new(),
     };
     let folder = Folder::new(&args.out, "export-ck");
-    let analysis = Analysis::new(
-        &found.records,
-        &found.snapshots,
-        folder.numbering(),
-        &settings,
-    );
+    let analysis = folder
+        .with_numbering(|numbers| {
+            Analysis::new(&found.records, &found.snapshots, numbers, &settings)
+        })
+        .map_err(Exit::failed)?;
     let mut written = BTreeSet::new();
     for (name, json) in ck::reaction_files(&analysis) {
         (folder.write(&name, format!("{json:#}\n").as_bytes())).map_err(Exit::failed)?;
         written.insert(name);
     }
-    (folder.keep_numbering(&analysis.solutions.numbering))
-        .and_then(|()| folder.keep_only(&written))
-        .map_err(Exit::failed)?;
+    folder.keep_only(&written).map_err(Exit::failed)?;
     wrote(written.len(), "file", &args.out)
 }
 

@@ -33,12 +33,15 @@ impl<'a> Folder<'a> {
         Folder { path, list }
     }
 
-    pub fn numbering(&self) -> Numbering {
-        self.recall(&format!("{STATE}/numbering.json"))
-    }
-
-    pub fn keep_numbering(&self, numbering: &Numbering) -> Result<(), WriteError> {
-        self.remember(&format!("{STATE}/numbering.json"), numbering)
+    /// Lends out the solution numbers of earlier runs, and stores them as they come back.
+    pub fn with_numbering<T>(
+        &self,
+        work: impl FnOnce(&mut Numbering) -> T,
+    ) -> Result<T, WriteError> {
+        let name = format!("{STATE}/numbering.json");
+        let mut numbering = self.recall(&name);
+        let result = work(&mut numbering);
+        self.remember(&name, &numbering).map(|()| result)
     }
 
     /// Removes what an earlier run wrote and this one did not.

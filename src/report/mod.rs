@@ -32,6 +32,8 @@ pub const PAGE: &str = "index.html";
 const SUMMARY: &str = "summary.md";
 const PLOTS: &str = "plots";
 
+const HUGE_WORKLOAD: usize = 250_000;
+
 /// As many as any summary shows.
 const MOST_HEADLINES: usize = 30;
 
@@ -72,7 +74,7 @@ struct Drawn<'a> {
 
 pub fn write(contents: &Contents, folder: &Folder) -> Result<Overview, WriteError> {
     let analysis = contents.analysis;
-    folder.keep_numbering(&analysis.solutions.numbering)?;
+
     let mut written = BTreeSet::from([PAGE.to_owned(), SUMMARY.to_owned()]);
     for table in contents.tables.all() {
         let name = format!("{}.csv", table.name);
@@ -82,9 +84,16 @@ pub fn write(contents: &Contents, folder: &Folder) -> Result<Overview, WriteErro
 
     let leading = headline::leading(analysis);
     let gallery = Gallery::of(analysis, &leading, contents.all_plots);
-    let drawn: Vec<Drawn> = (gallery.figures.par_iter().with_max_len(1))
-        .filter_map(|figure| draw(figure, contents.plot_formats, folder).transpose())
-        .collect::<Result<_, _>>()?;
+    // A figure copies parts of its workloads, so those of a huge one are drawn one at a time.
+    let huge = (analysis.workloads.iter()).any(|w| w.reactions.len() > HUGE_WORKLOAD);
+    let in_a_row = if huge { usize::MAX } else { 1 };
+    let drawn: Vec<Drawn> = (gallery
+        .figures
+        .par_iter()
+        .with_min_len(in_a_row)
+        .with_max_len(in_a_row))
+    .filter_map(|figure| draw(figure, contents.plot_formats, folder).transpose())
+    .collect::<Result<_, _>>()?;
     written.extend(
         drawn
             .iter()

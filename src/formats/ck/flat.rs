@@ -45,21 +45,24 @@ impl Flat {
     /// `None` when a wanted value is no JSON.
     fn search(text: &str) -> Option<Self> {
         let mut flat = Flat::default();
-        for ending in ["#min\""].into_iter().chain(WANTED_IN_FULL) {
-            for found in memmem::find_iter(text.as_bytes(), ending) {
-                let (before, after) = text.split_at(found + ending.len() - 1);
-                let key = &before[memchr::memrchr(b'"', before.as_bytes())? + 1..];
-                let Some(value) = after[1..].trim_start().strip_prefix(':') else {
-                    continue;
-                };
-                let value = value.trim_start();
-                if WANTED.iter().any(|start| key.starts_with(start))
-                    && !NOT_NUMBERS.iter().any(|word| value.starts_with(word))
-                {
-                    let mut values = serde_json::Deserializer::from_str(value).into_iter();
-                    let name = key.strip_suffix("#min").unwrap_or(key);
-                    flat.0.push((name[2..].to_owned(), values.next()?.ok()?));
-                }
+        let ends = |ending: &'static str| {
+            memmem::find_iter(text.as_bytes(), ending).map(|found| found + ending.len() - 1)
+        };
+        let lists = WANTED_IN_FULL
+            .iter()
+            .filter_map(|ending| ends(ending).next());
+        for end in ends("#min\"").chain(lists) {
+            let key = &text[memchr::memrchr(b'"', &text.as_bytes()[..end])? + 1..end];
+            let Some(value) = text[end + 1..].trim_start().strip_prefix(':') else {
+                continue;
+            };
+            let value = value.trim_start();
+            if WANTED.iter().any(|start| key.starts_with(start))
+                && !NOT_NUMBERS.iter().any(|word| value.starts_with(word))
+            {
+                let mut values = serde_json::Deserializer::from_str(value).into_iter();
+                let name = key.strip_suffix("#min").unwrap_or(key);
+                flat.0.push((name[2..].to_owned(), values.next()?.ok()?));
             }
         }
         Some(flat)

@@ -182,7 +182,7 @@ impl Scene {
     /// Dots that would hide one another are drawn once, so a million make a small file.
     pub fn dots(&mut self, centres: impl IntoIterator<Item = Point>, size: f32, colour: Colour) {
         let mut taken = foldhash::HashSet::default();
-        let cell = |at: f32| (at / size * 2.0).round() as i32;
+        let cell = |at: f32| (at / size * 1.5).round() as i32;
         let visible = (centres.into_iter()).filter(|(x, y)| taken.insert((cell(*x), cell(*y))));
         let strokes = visible.map(|(x, y)| vec![(x, y), (x + 0.02, y)]);
         self.lines(strokes.collect(), Pen::new(colour, size));

@@ -41,19 +41,18 @@ impl Scene {
         encoder.set_deflate_compression(png::DeflateCompression::Level(2));
         encoder.set_filter(png::Filter::Up);
         let mut writer = encoder.write_header()?;
-        writer.write_image_data(&without_alpha(canvas.pixmap.take()))?;
+        writer.write_image_data(&without_alpha(canvas.pixmap.data()))?;
         writer.finish()?;
         Ok(file)
     }
 }
 
-fn without_alpha(mut pixels: Vec<u8>) -> Vec<u8> {
-    let count = pixels.len() / 4;
-    for pixel in 0..count {
-        pixels.copy_within(4 * pixel..4 * pixel + 3, 3 * pixel);
-    }
-    pixels.truncate(3 * count);
-    pixels
+fn without_alpha(pixels: &[u8]) -> Vec<u8> {
+    let (pixels, _) = pixels.as_chunks::<4>();
+    let opaque = pixels
+        .iter()
+        .map(|&[red, green, blue, _]| [red, green, blue]);
+    Vec::from_iter(opaque).into_flattened()
 }
 
 struct Canvas {
