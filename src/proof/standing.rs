@@ -1,6 +1,6 @@
 //! Where one workload stands: its finalists, and what has been confirmed of them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -98,12 +98,12 @@ impl<'a> Standing<'a> {
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let mut passed_over = failed_last_time(records);
-        passed_over.insert(reference.clone());
+        let failed_last_time = failed_last_time(records);
+        let mut seen = HashSet::from([reference.clone()]);
         let finalists: Vec<&Record> = ranked
             .into_iter()
             .map(|(_, record)| record)
-            .filter(|record| passed_over.insert(record.configuration()))
+            .filter(|record| seen.insert(record.configuration()) && !failed_last_time(record))
             .take(FINALISTS)
             .collect();
 
@@ -160,15 +160,15 @@ impl<'a> Standing<'a> {
     }
 }
 
-/// The configurations whose newest record, in any phase, is a failure.
-fn failed_last_time(records: &[&Record]) -> HashSet<Configuration> {
-    let mut failed = HashSet::new();
-    for record in records {
-        if record.status != Status::Ok {
-            failed.insert(record.configuration());
-        } else if !failed.is_empty() {
-            failed.remove(&record.configuration());
-        }
+/// Tells whether the newest record of a configuration, in any phase, is a failure.
+fn failed_last_time(records: &[&Record]) -> impl Fn(&Record) -> bool {
+    let failures = (1..).zip(records).filter(|(_, r)| r.status != Status::Ok);
+    let after_failure: HashMap<Configuration, usize> = failures
+        .map(|(after, record)| (record.configuration(), after))
+        .collect();
+    move |record| {
+        let own = record.configuration();
+        let since = after_failure.get(&own).map(|after| &records[*after..]);
+        since.is_some_and(|since| since.iter().all(|later| later.configuration() != own))
     }
-    failed
 }
