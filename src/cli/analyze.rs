@@ -203,7 +203,7 @@ impl Sources {
             filters: self.filters.clone(),
             objectives: Vec::new(),
         };
-        then(&Analysis::new(&found.records, &[], Numbering::default(), &settings).workloads)
+        then(&Analysis::new(&found.records, &[], &mut Numbering::default(), &settings).workloads)
     }
 
     /// Names the files that cannot be read, and fails if no result is left or none matches.

@@ -6,7 +6,7 @@ use super::names;
 use crate::analysis::units::{counted, ratio, seconds};
 use crate::analysis::{Analysis, Workload};
 use crate::proof::Verdict;
-use crate::value::Name;
+use crate::value::{Name, label};
 
 #[derive(Serialize)]
 pub struct Headline {
@@ -22,6 +22,8 @@ pub struct Headline {
     pub times: String,
     /// What to use: the winner, or the baseline where nothing beats it.
     pub configuration: Option<String>,
+    /// Its flags and its parameters, which are pasted in different places.
+    pub to_copy: Vec<String>,
     pub solution: Option<u32>,
     pub replay: Option<Name>,
     pub unchecked: bool,
@@ -82,6 +84,12 @@ impl Headline {
             evidence,
             times: times.unwrap_or_default(),
             configuration: shown.map(|(record, _)| record.describe()),
+            to_copy: (shown.iter())
+                .flat_map(|(record, _)| {
+                    [record.flags.to_string(), label(&record.dimensions.params)]
+                })
+                .filter(|part| !part.is_empty())
+                .collect(),
             solution: shown.map(|(_, solution)| analysis.solutions[solution].number),
             replay: shown.and_then(|(record, _)| record.replay),
             unchecked: workload.unchecked(),

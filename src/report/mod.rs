@@ -12,7 +12,6 @@ mod page;
 mod regret;
 mod summary;
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use indexmap::IndexSet;
@@ -23,9 +22,9 @@ pub use folder::{Folder, WriteError, write_file};
 pub use regret::write_regret;
 pub use summary::inert;
 
-use crate::analysis::{Analysis, Tables};
+use crate::analysis::{Analysis, Table, Tables};
 use crate::formats::write_csv;
-use gallery::{Figure, Gallery};
+use gallery::{Figure, Gallery, Subject};
 use headline::Headline;
 
 pub const PAGE: &str = "index.html";
@@ -66,8 +65,9 @@ pub struct Overview {
 }
 
 /// A figure whose files are written.
-struct Drawn<'a> {
-    figure: &'a Figure<'a>,
+struct Drawn {
+    stem: String,
+    subject: Subject,
     svg: String,
     files: Vec<(PlotFormat, String)>,
 }
@@ -75,44 +75,52 @@ struct Drawn<'a> {
 pub fn write(contents: &Contents, folder: &Folder) -> Result<Overview, WriteError> {
     let analysis = contents.analysis;
 
-    let mut written = BTreeSet::from([PAGE.to_owned(), SUMMARY.to_owned()]);
-    for table in contents.tables.all() {
-        let name = format!("{}.csv", table.name);
-        folder.write_with(&name, |file| write_csv(table, file))?;
-        written.insert(name);
-    }
-
     let leading = headline::leading(analysis);
     let gallery = Gallery::of(analysis, &leading, contents.all_plots);
-    // A figure copies parts of its workloads, so those of a huge one are drawn one at a time.
-    let huge = (analysis.workloads.iter()).any(|w| w.reactions.len() > HUGE_WORKLOAD);
-    let in_a_row = if huge { usize::MAX } else { 1 };
-    let drawn: Vec<Drawn> = (gallery
-        .figures
-        .par_iter()
-        .with_min_len(in_a_row)
-        .with_max_len(in_a_row))
-    .filter_map(|figure| draw(figure, contents.plot_formats, folder).transpose())
-    .collect::<Result<_, _>>()?;
-    written.extend(
-        drawn
-            .iter()
-            .flat_map(|d| &d.files)
-            .map(|(_, name)| name.clone()),
-    );
+    let tables = contents
+        .tables
+        .all()
+        .map(|table| (format!("{}.csv", table.name), table));
+    let write_table =
+        |(name, table): &(String, &Table)| folder.write_with(name, |file| write_csv(table, file));
+    let mut tables_written = Ok(());
+    let drawn = std::thread::scope(|scope| {
+        scope.spawn(|| tables_written = tables.iter().try_for_each(write_table));
+        draw_all(contents, &gallery, folder)
+    });
+    let drawn = tables_written.and(drawn)?;
 
     let overview = Overview::of(analysis, &leading, &gallery.notes);
     folder.write(SUMMARY, overview.markdown().as_bytes())?;
     folder.write_with(PAGE, |file| page::write(contents, &overview, &drawn, file))?;
-    folder.keep_only(&written)?;
+    let plots = drawn
+        .iter()
+        .flat_map(|drawn| &drawn.files)
+        .map(|(_, name)| name);
+    let written = tables.iter().map(|(name, _)| name).chain(plots).cloned();
+    folder.keep_only(&written.chain([PAGE, SUMMARY].map(String::from)).collect())?;
     Ok(overview)
 }
 
-fn draw<'a>(
-    figure: &'a Figure<'a>,
+fn draw_all(
+    contents: &Contents,
+    gallery: &Gallery,
+    folder: &Folder,
+) -> Result<Vec<Drawn>, WriteError> {
+    // A figure copies parts of its workloads, so those of a huge one are drawn one at a time.
+    let huge = (contents.analysis.workloads.iter()).any(|w| w.reactions.len() > HUGE_WORKLOAD);
+    let in_a_row = if huge { usize::MAX } else { 1 };
+    let figures = gallery.figures.par_iter();
+    (figures.with_min_len(in_a_row).with_max_len(in_a_row))
+        .filter_map(|figure| draw(figure, contents.plot_formats, folder).transpose())
+        .collect()
+}
+
+fn draw(
+    figure: &Figure,
     formats: &[PlotFormat],
     folder: &Folder,
-) -> Result<Option<Drawn<'a>>, WriteError> {
+) -> Result<Option<Drawn>, WriteError> {
     let Some(scene) = (figure.draw)() else {
         return Ok(None);
     };
@@ -128,7 +136,12 @@ fn draw<'a>(
         })?;
         files.push((format, name));
     }
-    Ok(Some(Drawn { figure, svg, files }))
+    Ok(Some(Drawn {
+        stem: figure.stem.clone(),
+        subject: figure.subject,
+        svg,
+        files,
+    }))
 }
 
 impl Overview {

@@ -23,12 +23,14 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// Covers every gain and most losses, so that one `-O0` does not bleach all the rest.
+    /// Covers every gain. Losses widen it only so far, or one `-O0` would bleach all the rest.
     pub fn fitting(speedups: impl Iterator<Item = f64>) -> Self {
         let (gains, mut losses): (Vec<f64>, Vec<f64>) = speedups.partition(|s| *s >= 1.0);
         losses.sort_unstable_by(f64::total_cmp);
         let outliers = (gains.len() + losses.len()) / 8;
-        let loss = losses.get(outliers).map_or(1.0, |loss| loss.recip());
+        let loss = losses
+            .get(outliers)
+            .map_or(1.0, |loss| loss.recip().min(2.0));
         let needed = gains.into_iter().fold(loss, f64::max);
         let round = LIMITS.into_iter().find(|limit| *limit >= needed);
         let limit = round.unwrap_or_else(|| needed.log2().ceil().min(64.0).exp2());

@@ -60,8 +60,8 @@ pub fn write(
         workloads: Vec::new(),
     };
     let mut used = [0, 0];
-    for group in drawn.chunk_by(|a, b| a.figure.subject == b.figure.subject) {
-        match group[0].figure.subject {
+    for group in drawn.chunk_by(|a, b| a.subject == b.subject) {
+        match group[0].subject {
             Subject::LoneBenchmark => {}
             Subject::Compiler | Subject::Program => {
                 page.heatmaps.extend(pictures(group, &mut used[0]));
@@ -85,7 +85,7 @@ fn pictures<'a>(group: &'a [Drawn], used: &mut usize) -> Vec<Picture<'a>> {
         let fits = *used < INLINE_BYTES;
         *used += drawn.svg.len();
         Picture {
-            name: &drawn.figure.stem,
+            name: &drawn.stem,
             svg: fits.then_some(&drawn.svg),
             files: &drawn.files,
         }
@@ -118,7 +118,7 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Only a confirmed speedup is proven: it was measured afresh, and its 95% interval \
              lies above 1. An unconfirmed one is the luckiest of the search's timings.",
             "workload verdict speedup speedup_low speedup_high noise baseline_s best_s \
-             best_solution class_solution best_flags best_params",
+             best_solution class_solution best_params best_flags",
             Some("speedup"),
         ),
         plan(
@@ -127,21 +127,21 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "The one solution with the best geometric mean over all of a program's datasets, and \
              its worst case, beside the mean with a solution per dataset. Unconfirmed.",
             "workload datasets mean_speedup worst_speedup worst_dataset per_dataset_speedup \
-             solution flags params",
+             solution params flags",
             Some("mean_speedup"),
         ),
         plan(
             &tables.classes,
             "Classes",
             "Each workload, counted once, under the solution that suits it.",
-            "compiler solution workload speedup verdict flags params",
+            "compiler solution workload speedup verdict params flags",
             Some("speedup"),
         ),
         plan(
             &tables.improvements,
             "Best improvement per benchmark",
             "The dataset on which each program and command gained most.",
-            "workload speedup verdict solution flags params",
+            "workload speedup verdict solution params flags",
             Some("speedup"),
         ),
         plan(
@@ -163,7 +163,7 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             &tables.pareto,
             "Pareto front",
             "The solutions that no other beats in both time and the objective. Unconfirmed.",
-            "workload objective value time_s speedup solution flags params",
+            "workload objective value time_s speedup solution params flags",
             None,
         ),
         plan(
@@ -180,16 +180,16 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "The search's timings. They only nominate, and prove nothing: the confirm columns \
              hold what was measured afresh. Noise marks the baseline's own binary.",
             "workload solution status time_s speedup noise confirm_speedup confirm_low \
-             confirm_high flags params",
+             confirm_high params flags",
             Some("speedup"),
         ),
         plan(
             &tables.solutions,
             "Solutions",
             "Each number's configuration, how many workloads have it as their class, its top \
-             unconfirmed speedup, and a command that repeats that run. Run tunewright's commands \
-             in the spec's folder.",
-            "compiler solution flags params members top_speedup replay",
+             unconfirmed speedup, and a command that repeats that run. Run the command \
+             in the spec's folder, or CK's where CK is installed.",
+            "compiler solution params flags members top_speedup replay",
             Some("top_speedup"),
         ),
         plan(
@@ -197,7 +197,7 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "Failures",
             "Configurations that broke the build, the run or the answer. Suspects are their \
              flags that no working configuration has.",
-            "workload status message workloads solution flags params suspects replay",
+            "workload status message workloads solution params flags suspects replay",
             None,
         ),
         plan(
