@@ -249,7 +249,7 @@ fn a_real_gain_is_confirmed_and_lies_in_its_interval() {
 
 #[test]
 fn drift_favours_neither_early_nor_late_configurations() {
-    for slope in [-0.002, 0.002] {
+    for slope in [0.0, -0.002, 0.002] {
         let weather = Weather { slope, ..CALM };
         let places: Vec<usize> = (0..RUNS)
             .flat_map(|seed| tune(vec![1.0; 41], weather, seed, &Overrides::default()).finalists)
@@ -257,7 +257,7 @@ fn drift_favours_neither_early_nor_late_configurations() {
         let early =
             places.iter().filter(|place| **place <= 20).count() as f64 / places.len() as f64;
         println!("slope {slope}: {early:.2} of the finalists are from the first half");
-        assert!((0.35..=0.65).contains(&early));
+        assert!((0.38..=0.62).contains(&early));
     }
 }
 

@@ -444,9 +444,9 @@ fn pinning_and_the_frequency_hold_apply_on_request_and_are_undone() {
         ("scaling_min_freq", "400\n"),
         ("scaling_max_freq", "3000\n"),
     ];
-    settings
-        .iter()
-        .for_each(|(name, value)| drop(project.write(&format!("{policy}/{name}"), value)));
+    for (name, value) in settings {
+        project.write(&format!("{policy}/{name}"), value);
+    }
     let core = (0..)
         .find(|core| {
             rustix::thread::sched_getaffinity(None)

@@ -3,13 +3,36 @@
 
 use crate::store::{Record, Statistic};
 
-/// The baseline's time at each position of one invocation's records; `None` if it never ran.
+/// A record's time for ranking. A minimum falls as samples are added, which would favour those
+/// that were repeated most, so the lower quartile stands in for it.
+pub fn ranking_s(record: &Record) -> Option<f64> {
+    let typical = record.typical_s()?;
+    if record.statistic != Statistic::Minimum || record.times_s.len() < 2 {
+        return Some(typical);
+    }
+    let mut sorted = record.times_s.clone();
+    sorted.sort_by(f64::total_cmp);
+    let (whole, quarters) = ((sorted.len() - 1) / 4, (sorted.len() - 1) % 4);
+    Some(sorted[whole] + (sorted[whole + 1] - sorted[whole]) * quarters as f64 / 4.0)
+}
+
+/// The baseline's time at each of one invocation's records; `None` if it never ran.
 pub fn levels(run: &[&Record], is_baseline: impl Fn(&Record) -> bool) -> Option<Vec<f64>> {
-    let (positions, times): (Vec<usize>, Vec<f64>) = run
+    // The clock counts runs, and a record stands at the middle of its own.
+    let mut runs = 0.0;
+    let moments: Vec<f64> = run
         .iter()
-        .enumerate()
-        .filter(|(_, record)| is_baseline(record))
-        .filter_map(|(position, record)| Some((position, record.typical_s()?)))
+        .map(|record| {
+            let own = record.times_s.len().max(1) as f64;
+            runs += own;
+            runs - own / 2.0
+        })
+        .collect();
+    let (anchored, times): (Vec<f64>, Vec<f64>) = run
+        .iter()
+        .zip(&moments)
+        .filter(|(record, _)| is_baseline(record))
+        .filter_map(|(record, moment)| Some((moment, ranking_s(record)?)))
         .unzip();
     let last = times.len().checked_sub(1)?;
     // A running median drops one disturbed measurement, and keeps slopes and steps.
@@ -19,14 +42,13 @@ pub fn levels(run: &[&Record], is_baseline: impl Fn(&Record) -> bool) -> Option<
             _ => Statistic::Median.of(&times[i - 1..=i + 1]),
         })
         .collect::<Option<_>>()?;
-    let level_at = |position: usize| match positions.partition_point(|at| *at <= position) {
+    let level_at = |moment: f64| match anchored.partition_point(|at| *at <= moment) {
         0 => smooth[0],
         next if next > last => smooth[last],
         next => {
-            let (from, to) = (positions[next - 1], positions[next]);
-            let progress = (position - from) as f64 / (to - from) as f64;
+            let progress = (moment - anchored[next - 1]) / (anchored[next] - anchored[next - 1]);
             smooth[next - 1] + (smooth[next] - smooth[next - 1]) * progress
         }
     };
-    Some((0..run.len()).map(level_at).collect())
+    Some(moments.into_iter().map(level_at).collect())
 }

@@ -92,7 +92,10 @@ impl<'a> Standing<'a> {
                 drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_s; run.len()]);
             let scored = run.iter().zip(levels).filter_map(|(record, level)| {
                 let eligible = record.same_as.is_none() && !record.too_short();
-                Some((record.typical_s().filter(|_| eligible)? / level, *record))
+                Some((
+                    drift::ranking_s(record).filter(|_| eligible)? / level,
+                    *record,
+                ))
             });
             ranked.extend(scored.filter(|(score, _)| *score < HOPELESS));
         }

@@ -23,7 +23,7 @@ use shell::{Shell, Step};
 pub use commands::Commands;
 
 /// Starting a process blurs a wall-clock time by about this much.
-const WALL_RESOLUTION_S: f64 = 1e-4;
+const WALL_RESOLUTION_S: f64 = 4e-5;
 
 pub struct Program<'a> {
     commands: Commands<'a>,
