@@ -344,12 +344,12 @@ fn damage_is_named_and_unrelated_files_are_not() {
         "\u{feff}{}\r\n{{\"format\":1,\"id\":\"to",
         timed("-O1", 0.25)
     );
-    study.write("in/torn.jsonl", windows);
+    study.write("in/torn.JSONL", windows);
     study.write("in/future.jsonl", r#"{"format": 99, "id": "x"}"#);
     let ended = study.analyze("--json");
     assert_has(
         &ended.stderr,
-        &["torn.jsonl:2", "future.jsonl:1", "version 99"],
+        &["torn.JSONL:2", "future.jsonl:1", "version 99"],
     );
     let json: Value = ended.stdout.parse().unwrap();
     assert_eq!(json["best"][0]["speedup"], 4.0);

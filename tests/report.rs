@@ -1,4 +1,4 @@
-//! The plots, the page and the summary.
+//! The plots, and the folder that they go into.
 
 mod analysis_support;
 
@@ -6,51 +6,9 @@ use std::fs::File;
 use std::io::BufReader;
 
 use analysis_support::*;
-use quick_xml::events::Event;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const HEATMAP: &str = "out/plots/heatmap_GCC_12_zip_pack";
-
-/// Two datasets: one with a confirmed winner and every kind of cell, one without.
-fn varied() -> Study {
-    let sized = |(n, record): (usize, Value)| record.with(json!({"binary_bytes": 9000 + 500 * n}));
-    let mut records = vec![
-        timed("-O3", 2.0).with(json!({"binary_hash": "a"})),
-        timed("-O3 -flto", 1.0),
-        timed("-O1", 4.0),
-        timed("-O0", 20.0),
-        timed("-O3 -g", 1.99).with(json!({"binary_hash": "a"})),
-        failed("-Ofast", "wrong_output", "the sums differ"),
-        timed("-Os", 0.001).with(json!({"resolution_s": 0.001})),
-        confirmed("-O3", 2.0),
-        confirmed("-O3 -flto", 1.25),
-        confirmed("-O3 -g", 2.0),
-    ];
-    records.extend(workload(
-        json!({"dataset": "photo", "check": "none"}),
-        &[("-O1", 1.3)],
-    ));
-    Study::of(&Vec::from_iter(records.into_iter().enumerate().map(sized)))
-}
-
-/// The texts of an SVG file, which must be well formed.
-fn texts(study: &Study, file: &str) -> Vec<String> {
-    let svg = study.read(file);
-    let mut reader = quick_xml::Reader::from_str(&svg);
-    let mut texts = Vec::new();
-    loop {
-        match reader.read_event().unwrap() {
-            Event::Start(tag) if tag.name().as_ref() == "text" => {
-                let start = reader.buffer_position() as usize;
-                let length = svg[start..].find("</text>").unwrap();
-                let text = quick_xml::escape::unescape(&svg[start..start + length]);
-                texts.push(text.unwrap().into_owned());
-            }
-            Event::Eof => return texts,
-            _ => {}
-        }
-    }
-}
 
 #[test]
 fn a_heatmap_says_the_same_as_svg_and_as_pdf() {
@@ -243,147 +201,44 @@ fn a_second_analysis_removes_its_stale_plots_and_nothing_else() {
 }
 
 #[test]
-fn the_markdown_summary_says_what_is_proven() {
-    let study = varied();
+fn a_benchmark_row_is_the_geometric_mean_of_its_datasets() {
+    let of = |dataset, speedup| workload(json!({"dataset": dataset}), &[("-O2", speedup)]);
+    let study = Study::of(&[of("a", 4.5), of("b", 0.5)].concat());
     study.analyze("");
-    assert_has(
-        &study.read("out/summary.md"),
-        &[
-            "| zip pack, text | **1.60×** | 95% interval 1.",
-            "| 2.000 s → 1.250 s | `-O3 -flto` |",
-            "| zip pack, photo | 1.30× | unconfirmed, so no interval; output not checked |",
-        ],
-    );
-}
-
-/// Runs `script` in the page, alone in an empty folder, and returns what it returns.
-fn in_chromium(study: &Study, script: &str) -> Option<Value> {
-    let mut chromium = tool(&["chromium", "chromium-browser", "google-chrome"])?;
-    let probe = format!(
-        "<script>const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)];
-         const result = JSON.stringify((() => {{ {script} }})());
-         document.documentElement.replaceChildren(result);</script>"
-    );
-    study.write("alone/index.html", study.read("out/index.html") + &probe);
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-    ]);
-    chromium.args([
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]);
-    chromium.args(["--disable-sync", "--window-size=1200,800", "--dump-dom"]);
-    chromium.args(
-        rustix::process::geteuid()
-            .is_root()
-            .then_some("--no-sandbox"),
-    );
-    chromium.arg(format!(
-        "--user-data-dir={}",
-        study.path("profile").display()
-    ));
-    let output = chromium
-        .arg(study.path("alone/index.html"))
-        .output()
-        .unwrap();
-    let page = String::from_utf8(output.stdout).unwrap();
-    let result = &page[page.find('{').expect("the page was loaded")..=page.rfind('}').unwrap()];
-    let result = quick_xml::escape::unescape(result).unwrap();
-    Some(result.parse().expect("the script ran to its end"))
+    let texts = texts(&study, "out/plots/heatmap_GCC_12.svg");
+    assert!(texts.contains(&"1.50".to_owned()), "{texts:?}");
+    assert_has(&texts.join(" "), &["Geometric mean"]);
 }
 
 #[test]
-fn the_page_answers_first_and_its_tables_sort_and_filter() {
-    let study = varied();
-    study.analyze("");
-    let script = r#"
-        const at = $$('#speedups th').findIndex((th) => th.textContent == 'time');
-        const times = () => $$('#speedups tbody tr:not([hidden])')
-            .map((row) => row.cells[at].textContent).join();
-        const sort = () => ($$('#speedups th button')[at].click(), times());
-        const [up, down] = [sort(), sort()];
-        $('#speedups input').value = 'FLTO text';
-        $('#speedups input').dispatchEvent(new Event('input', { bubbles: true }));
-        $('.card button').click();
-        return {
-            up, down, filtered: times(), copied: getSelection().toString().trim(),
-            cards: $$('.card').map((card) => card.innerText),
-            answerInView: $('.card').getBoundingClientRect().bottom < innerHeight,
-            fitsWindow: document.documentElement.scrollWidth <= innerWidth,
-            plots: $$('figure svg').filter((svg) => svg.getBoundingClientRect().width > 200).length,
-            outside: $$('[src], link:not([href^="data:"]), [href*="//"]').length,
-            rest: ['#failures', '#machines', '#solutions'].map((id) => $(id).innerText).join(),
-        };"#;
-    let Some(page) = in_chromium(&study, script) else {
-        return;
+fn a_row_that_searched_alone_adds_only_its_winner_to_shared_columns() {
+    let of = |program: &str, prefix: &str| {
+        let flags = Vec::from_iter((1..=12).map(|n| (format!("-{prefix}{n}"), f64::from(n))));
+        let speedups = Vec::from_iter(flags.iter().map(|(flags, gain)| (flags.as_str(), *gain)));
+        workload(json!({"program": program}), &speedups)
     };
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    assert_has(
-        &text(&page["cards"][0]),
-        &["confirmed", "1.60×", "95% interval", "-O3 -flto"],
-    );
-    assert_has(
-        &text(&page["cards"][1]),
-        &["unconfirmed", "1.30×", "output was not checked"],
-    );
-    assert_eq!(page["copied"], "-O3 -flto");
-    assert_eq!(
-        page["up"],
-        "1.000 ms,769.2 ms,1.000 s,1.000 s,1.990 s,2.000 s,4.000 s,20.00 s,"
-    );
-    assert!(text(&page["down"]).starts_with("20.00 s,4.000 s"));
-    assert_eq!(page["filtered"], "1.000 s");
-    assert!(page["answerInView"] == true && page["fitsWindow"] == true);
-    assert!(page["plots"].as_u64() >= Some(6) && page["outside"] == 0);
-    assert_has(
-        &text(&page["rest"]),
-        &["the sums differ", "Zen", "cc -O1 zip.c && ./a.out"],
-    );
+    let study = Study::of(&[of("a", "shared"), of("b", "shared"), of("c", "own")].concat());
+    study.analyze("");
+    let mut texts = texts(&study, "out/plots/heatmap_GCC_12.svg");
+    assert_has(&texts.join(" "), &["14 of 25 solutions"]);
+    texts.retain(|text| text.starts_with("-own"));
+    assert_eq!(texts, ["-own12"]);
 }
 
 #[test]
-fn users_text_stays_text_everywhere() {
-    let name = "../../</script><img src=x onerror=alert(1)>|`*\u{1b}\u{0}漢";
-    let keys = [
-        "experiment",
-        "program",
-        "command",
-        "dataset",
-        "compiler",
-        "cpu",
-        "replay",
-    ];
-    let identity = Value::from_iter(keys.map(|key| (key, name)));
-    let mut records = workload(identity.clone(), &[(name, 2.0), ("-O1", 0.5), ("-O0", 0.2)]);
-    records.push(failed("-Og", "crashed", name).with(identity));
-    let study = Study::of(&records);
-    let ended = study.succeed("analyze in --out out");
-    assert!(!(ended.stdout + &ended.stderr).contains('\u{1b}'));
-    assert_eq!(study.list("."), ["in", "out"]);
-    let plots = study.list("out/plots");
-    assert!(plots.len() >= 9);
-    for file in plots.iter().filter(|file| file.ends_with(".svg")) {
-        assert_has(
-            &texts(&study, &format!("out/plots/{file}")).join(" "),
-            &["</script><img"],
-        );
-    }
-    let markdown = study.read("out/summary.md");
-    let row = markdown
-        .lines()
-        .find(|line| line.contains("2.00×"))
-        .unwrap();
-    assert!(!markdown.contains('<') && row.replace("\\|", "").matches('|').count() == 7);
-    let script = "return { images: $$('img').length, shown: $('.card code').textContent };";
-    let Some(page) = in_chromium(&study, script) else {
-        return;
+fn over_300_rows_go_into_further_figures_and_sizes_keep_their_order() {
+    let of = |n: u32| {
+        let speedups = [("-O2", f64::from(1 + n % 2))];
+        workload(
+            json!({"dataset": format!("N={n}"), "input.N": n}),
+            &speedups,
+        )
     };
-    assert_eq!(page["images"], 0);
-    assert_has(
-        page["shown"].as_str().unwrap(),
-        &["</script><img src=x onerror=alert(1)>"],
-    );
+    let study = Study::of(&Vec::from_iter((0..302).flat_map(of)));
+    study.analyze("");
+    let mut rows = ["", "_2"]
+        .map(|end| texts(&study, &format!("{HEATMAP}{end}.svg")))
+        .concat();
+    rows.retain(|text| text.starts_with("N="));
+    assert_eq!(rows, Vec::from_iter((0..302).map(|n| format!("N={n}"))));
 }

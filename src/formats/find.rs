@@ -29,7 +29,9 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
                 continue;
             }
             let named = entry.depth() == 0;
-            let ours = path.extension().is_some_and(|e| e == store::EXTENSION);
+            let ours = path
+                .extension()
+                .is_some_and(|e| e.eq_ignore_ascii_case(store::EXTENSION));
             let files = if ours && (named || !holds_other_json(path)) {
                 &mut record_files
             } else if peers::claims(path, named) {

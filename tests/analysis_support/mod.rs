@@ -159,3 +159,22 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
+
+/// The texts of an SVG file, which must be well formed.
+pub fn texts(study: &Study, file: &str) -> Vec<String> {
+    let svg = study.read(file);
+    let mut reader = quick_xml::Reader::from_str(&svg);
+    let mut texts = Vec::new();
+    loop {
+        match reader.read_event().unwrap() {
+            quick_xml::events::Event::Start(tag) if tag.name().as_ref() == "text" => {
+                let start = reader.buffer_position() as usize;
+                let length = svg[start..].find("</text>").unwrap();
+                let text = quick_xml::escape::unescape(&svg[start..start + length]);
+                texts.push(text.unwrap().into_owned());
+            }
+            quick_xml::events::Event::Eof => return texts,
+            _ => {}
+        }
+    }
+}

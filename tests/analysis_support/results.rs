@@ -110,3 +110,25 @@ impl Study {
         );
     }
 }
+
+/// Two datasets: one with a confirmed winner and every kind of cell, one without.
+pub fn varied() -> Study {
+    let sized = |(n, record): (usize, Value)| record.with(json!({"binary_bytes": 9000 + 500 * n}));
+    let mut records = vec![
+        timed("-O3", 2.0).with(json!({"binary_hash": "a"})),
+        timed("-O3 -flto", 1.0),
+        timed("-O1", 4.0),
+        timed("-O0", 20.0),
+        timed("-O3 -g", 1.99).with(json!({"binary_hash": "a"})),
+        failed("-Ofast", "wrong_output", "the sums differ"),
+        timed("-Os", 0.001).with(json!({"resolution_s": 0.001})),
+        confirmed("-O3", 2.0),
+        confirmed("-O3 -flto", 1.25),
+        confirmed("-O3 -g", 2.0),
+    ];
+    records.extend(workload(
+        json!({"dataset": "photo", "check": "none"}),
+        &[("-O1", 1.3)],
+    ));
+    Study::of(&Vec::from_iter(records.into_iter().enumerate().map(sized)))
+}
