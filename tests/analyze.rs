@@ -41,11 +41,13 @@ fn speedups_come_from_the_search_and_the_best_from_the_confirmation() {
 
 #[test]
 fn a_lucky_time_that_is_not_confirmed_is_no_gain() {
-    let search = [timed("-O3", 2.0), timed("-O2", 1.0)];
+    // Unconfirmed, the least time wins, though another solution is the steadier.
+    let lucky = timed("-O2", 1.0).with(json!({"times_s": [1.9, 1.0, 1.9]}));
+    let search = [timed("-O3", 2.0), lucky, timed("-O1", 1.5)];
     let study = Study::of(&search);
     study.analyze("");
     assert_eq!(study.columns("best", ANSWER), ["-O2|2|unconfirmed|-O2"]);
-    study.records("later", &[confirmed("-O3", 2.0), confirmed("-O2", 2.0)]);
+    study.records("later", &["-O3", "-O2", "-O1"].map(|f| confirmed(f, 2.0)));
     study.analyze("");
     assert_eq!(study.columns("best", ANSWER), ["-O3|1|no_gain|-O3"]);
 }

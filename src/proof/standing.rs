@@ -51,6 +51,8 @@ pub struct Standing<'a> {
     pub finalists: Vec<&'a Record>,
     /// Present when it is complete and no later search result has outdated it.
     pub confirmation: Option<Confirmation<'a>>,
+    /// The answer until there is a confirmation: the least time that the tables show.
+    fastest: &'a Record,
 }
 
 /// Of one workload's records under one fingerprint, the newest generation, in time order.
@@ -86,22 +88,29 @@ impl<'a> Standing<'a> {
         for record in &searched {
             runs.entry(record.run).or_default().push(record);
         }
+        let eligible = |r: &Record| r.same_as.is_none() && !r.too_short() && !baseline.too_short();
         let mut ranked = Vec::new();
-        for run in runs.values().filter(|_| !baseline.too_short()) {
+        for run in runs.values() {
             let levels =
                 drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_s; run.len()]);
             let scored = run.iter().zip(levels).filter_map(|(record, level)| {
-                let eligible = record.same_as.is_none() && !record.too_short();
-                Some((
-                    drift::ranking_s(record).filter(|_| eligible)? / level,
-                    *record,
-                ))
+                let time = drift::ranking_s(record).filter(|_| eligible(record))?;
+                Some((time / level, *record))
             });
             ranked.extend(scored.filter(|(score, _)| *score < HOPELESS));
         }
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let failed_last_time = failed_last_time(records);
+        let fastest = searched.iter().fold(baseline, |fastest, record| {
+            let faster = record.typical_s().is_some() && record.typical_s() < fastest.typical_s();
+            let stands = || !failed_last_time(record) && record.configuration() != reference;
+            if faster && eligible(record) && stands() {
+                record
+            } else {
+                fastest
+            }
+        });
         let mut seen = HashSet::from([reference.clone()]);
         let finalists: Vec<&Record> = ranked
             .into_iter()
@@ -120,6 +129,7 @@ impl<'a> Standing<'a> {
                 || (nothing_since && !confirmation.lost_a_finalist())
         });
         Some(Standing {
+            fastest,
             baseline,
             finalists,
             confirmation,
@@ -144,9 +154,7 @@ impl<'a> Standing<'a> {
             }
         };
         let Some(confirmation) = &self.confirmation else {
-            let faster = |record: &&&Record| record.typical_s() < self.baseline.typical_s();
-            let leader = self.finalists.iter().find(faster).unwrap_or(&self.baseline);
-            return against(self.baseline, leader, None, Verdict::Unconfirmed);
+            return against(self.baseline, self.fastest, None, Verdict::Unconfirmed);
         };
         let baseline = confirmation.baseline;
         match confirmation.winner() {
