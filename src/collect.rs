@@ -136,6 +136,7 @@ pub fn collect(
         platform: MACHINE.platform,
         device: setting.device,
         statistic: experiment.measuring.statistic,
+        objective: experiment.measuring.objective,
         governor: machine::governor(),
         ..Record::default()
     };

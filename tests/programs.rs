@@ -594,3 +594,44 @@ fn a_folder_stands_for_its_specs_and_one_failure_does_not_stop_the_rest() {
     project.write("y/good.toml", "[program]\nrun = 'echo 2'");
     assert_mentions(&project.fail("collect .", 2), &["both named `good`"]);
 }
+
+#[test]
+fn a_metric_can_be_the_objective_whatever_its_sign() {
+    let project = timed(
+        "echo took {X}.000 s; echo score $((3 - (X - 4) * (X - 4)))",
+        "[params]\nX = [2, 1, 3, 4, 5, 8]\n[metrics]\nscore = { regex = 'score (\\S+)' }\nrate = 'X * X / time'\n[measure]\nobjective = 'max:score'",
+    );
+    assert_mentions(
+        &project.succeed("tune spec.toml").stdout,
+        &["confirmed", "score -1.000 → 3.000", "winner: X=4"],
+    );
+    let best = &project.table("reports/spec/best.csv")[0];
+    assert_eq!(
+        [
+            "class",
+            "verdict",
+            "speedup",
+            "speedup_low",
+            "objective",
+            "objective_best"
+        ]
+        .map(|column| best[column].as_str()),
+        ["X=4", "confirmed", "0.5", "", "max:score", "3.0"]
+    );
+    for (objective, finding) in [
+        ("min:score", "winner: X=8"),
+        ("max:rate", "gain 4.00×, confirmed"),
+        ("time", "speedup 2.00×"),
+    ] {
+        assert_mentions(
+            &project
+                .succeed(&format!("tune spec.toml --objective {objective}"))
+                .stdout,
+            &[finding],
+        );
+    }
+    assert_mentions(
+        &project.fail("tune spec.toml --objective max:scor", 2),
+        &["did you mean `score`?"],
+    );
+}

@@ -1,31 +1,8 @@
 //! The configurations that no other beats in both time and a second objective.
 
-use std::convert::Infallible;
-use std::str::FromStr;
-
 use super::{Reaction, Workload};
+pub use crate::store::Objective;
 use crate::store::Record;
-use crate::value::Name;
-
-/// `NAME` or `min:NAME` to minimise a quantity, `max:NAME` to maximise it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Objective {
-    pub name: Name,
-    pub maximise: bool,
-}
-
-impl FromStr for Objective {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        let most = text.strip_prefix("max:");
-        let name = most.or(text.strip_prefix("min:")).unwrap_or(text);
-        Ok(Objective {
-            name: name.strip_prefix("metric.").unwrap_or(name).into(),
-            maximise: most.is_some(),
-        })
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Trade<'a> {

@@ -1,5 +1,7 @@
 //! Quantities as people read them.
 
+use crate::proof::Best;
+
 /// Four significant digits.
 pub fn number(value: f64) -> String {
     let magnitude = value.abs().log10().floor();
@@ -30,7 +32,24 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// A speedup, with a third decimal near 1, where the second hides whether there is a gain.
 pub fn ratio(speedup: f64) -> String {
     match speedup {
+        // The ratio of costs on the two sides of zero means nothing.
+        1e50.. => "∞×".to_owned(),
         0.95..1.05 => format!("{speedup:.3}×"),
         _ => format!("{speedup:.2}×"),
+    }
+}
+
+/// From the baseline to the best: in time, or else in the objective.
+pub fn change(best: &Best) -> String {
+    match (
+        best.record.objective,
+        best.baseline
+            .objective_value()
+            .zip(best.record.objective_value()),
+    ) {
+        (Some(objective), Some((before, after))) => {
+            format!("{} {} → {}", objective.name, number(before), number(after))
+        }
+        _ => format!("{} → {}", seconds(best.baseline_s), seconds(best.best_s)),
     }
 }

@@ -143,12 +143,12 @@ impl<'a> Workload<'a> {
         if noise {
             // Luck with the baseline's own binary must not hide a gain from another.
             let other = standing_without(&|r| !r.candidate || is_noise(r))?.best();
-            if other.speedup >= threshold && other.speedup > 1.0 {
+            if other.gain >= threshold && other.gain > 1.0 {
                 (best, noise) = (other, false);
             }
         }
         let solution = solution_of(best.record);
-        let class = match best.speedup >= threshold && !noise {
+        let class = match best.gain >= threshold && !noise {
             true => solution,
             false => baseline,
         };

@@ -14,7 +14,7 @@ use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
 use crate::runner;
 use crate::spec::{self, Api, Budget, Experiment, Overrides};
-use crate::store::{Record, Statistic};
+use crate::store::{Objective, Record, Statistic};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -43,6 +43,9 @@ pub struct Changes {
     /// How a configuration's samples become its time [default: minimum]
     #[arg(long)]
     statistic: Option<Statistic>,
+    /// A metric to tune for instead of the time: min:NAME or max:NAME
+    #[arg(long, value_name = "METRIC")]
+    objective: Option<Objective>,
 }
 
 #[derive(clap::Args, Debug)]
@@ -95,6 +98,7 @@ impl Changes {
             api: self.api,
             repeats: self.repeats.map(|count| count.get().into()),
             statistic: self.statistic,
+            objective: self.objective,
         }
     }
 }

@@ -18,7 +18,7 @@ pub struct Args {
     sources: Sources,
     #[arg(long)]
     format: Format,
-    /// The file to write; for ck, a folder; for t4 and kernel-tuner, a folder/ gets a file per workload
+    /// The file to write; for ck, a folder. For the formats of one workload, a folder/ gets files for each
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
     #[command(flatten)]
@@ -39,6 +39,12 @@ enum Format {
     T4,
     /// A Kernel Tuner cache of one workload, for its simulation mode
     KernelTuner,
+    /// CLTune's CSV, JSON and search log
+    Cltune,
+    /// CLBlast's tuner output, for its database
+    Clblast,
+    /// The winner as defines
+    Header,
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
@@ -59,8 +65,50 @@ pub fn run(args: Args) -> Result<(), Exit> {
         }),
         Format::Arrow => records(&args, found, "arrow", |t, out| formats::write_arrow(t, out)),
         Format::Ck => reactions(&args, &found),
-        Format::T4 => spaces(&args, &found, "t4.json", t4::write),
-        Format::KernelTuner => spaces(&args, &found, "json", kernel_tuner::write),
+        Format::T4 => workloads(&args, &found, |workload| {
+            space(workload, "t4.json", t4::write)
+        }),
+        Format::KernelTuner => workloads(&args, &found, |workload| {
+            space(workload, "json", kernel_tuner::write)
+        }),
+        Format::Cltune => workloads(&args, &found, |workload| {
+            let files = formats::cltune(workload).map_err(Exit::usage)?;
+            Ok(files
+                .map(|(extension, text)| Output::new(extension, text))
+                .into())
+        }),
+        Format::Clblast => workloads(&args, &found, |workload| {
+            let (precision, text) = formats::clblast(workload).map_err(Exit::usage)?;
+            let stem = format!("clblast_{}_{precision}", workload.identity.experiment);
+            Ok(vec![Output {
+                stem: Some(stem),
+                ..Output::new("json", text)
+            }])
+        }),
+        Format::Header => workloads(&args, &found, |workload| {
+            Ok(vec![Output::new(
+                "h",
+                formats::header(workload).map_err(Exit::usage)?,
+            )])
+        }),
+    }
+}
+
+/// One file of one workload.
+struct Output {
+    /// In a folder, the name that the format asks for.
+    stem: Option<String>,
+    extension: &'static str,
+    content: Vec<u8>,
+}
+
+impl Output {
+    fn new(extension: &'static str, content: impl Into<Vec<u8>>) -> Self {
+        Output {
+            stem: None,
+            extension,
+            content: content.into(),
+        }
     }
 }
 
@@ -80,27 +128,60 @@ fn records(
     wrote(table.rows, "record", &path)
 }
 
-fn spaces(
+fn space(
+    workload: &Workload,
+    extension: &'static str,
+    write: fn(&Measured, &mut dyn Write) -> io::Result<()>,
+) -> Result<Vec<Output>, Exit> {
+    let mut content = Vec::new();
+    write(&Measured::of(workload), &mut content).map_err(Exit::failed)?;
+    Ok(vec![Output::new(extension, content)])
+}
+
+/// Writes the formats that hold one workload.
+fn workloads(
     args: &Args,
     found: &Found,
-    extension: &str,
-    write: fn(&Measured, &mut dyn Write) -> io::Result<()>,
+    outputs: impl Fn(&Workload) -> Result<Vec<Output>, Exit>,
 ) -> Result<(), Exit> {
-    let export = |workload: &Workload, path: &Path| {
-        let measured = Measured::of(workload);
-        report::write_file(path, |file| write(&measured, file)).map_err(Exit::failed)?;
-        wrote(measured.rows.len(), "configuration", path)
+    let write = |workload: &Workload, output: &Output, path: &Path| {
+        report::write_file(path, |file| file.write_all(&output.content)).map_err(Exit::failed)?;
+        wrote(workload.reactions.len(), "configuration", path)
     };
     args.sources.with_workloads(found, |workloads| {
-        if !is_folder(&args.out) {
-            return export(the_only(workloads)?, &args.out);
+        let needs_folder = matches!(args.format, Format::Cltune | Format::Clblast)
+            && args.out.extension().is_none();
+        if !is_folder(&args.out) && !needs_folder {
+            let workload = the_only(workloads)?;
+            let outputs = outputs(workload)?;
+            // Several files stand side by side, each with its extension.
+            let path = |output: &Output| {
+                if outputs.len() > 1 {
+                    args.out.with_extension(output.extension)
+                } else {
+                    args.out.clone()
+                }
+            };
+            return outputs
+                .iter()
+                .try_for_each(|output| write(workload, output, &path(output)));
         }
         let mut names = FileNames::default();
-        workloads.iter().try_for_each(|workload| {
-            let id = workload.identity;
-            let stem = names.claim(&[&id.experiment, &id.dataset, &id.machine()]);
-            export(workload, &args.out.join(format!("{stem}.{extension}")))
-        })
+        for workload in workloads {
+            let (id, outputs) = (workload.identity, outputs(workload)?);
+            let stem = match outputs.first().and_then(|output| output.stem.as_deref()) {
+                Some(stem) => names.claim(&[stem]),
+                None => names.claim(&[&id.experiment, &id.dataset, &id.machine()]),
+            };
+            outputs.iter().try_for_each(|output| {
+                write(
+                    workload,
+                    output,
+                    &args.out.join(format!("{stem}.{}", output.extension)),
+                )
+            })?;
+        }
+        Ok(())
     })
 }
 

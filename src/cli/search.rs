@@ -23,6 +23,6 @@ impl Options {
             return Ok(Advice::default());
         }
         let found = Sources::all_of(&self.seed_from).read()?;
-        Ok(Advice::new(&found.records, Record::typical_s))
+        Ok(Advice::new(&found.records, Record::cost))
     }
 }

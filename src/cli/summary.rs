@@ -5,11 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::analysis::units::{counted, ratio, seconds};
-use crate::proof::{Standing, Verdict};
+use crate::analysis::units::{change, counted, ratio, seconds};
+use crate::proof::{Best, Standing, Verdict};
 use crate::report::inert;
 use crate::spec::{Experiment, Subject, quote};
-use crate::store::{Record, Status};
+use crate::store::{Objective, Record, Status};
 use crate::value::{Name, Value};
 
 #[derive(Serialize)]
@@ -35,10 +35,13 @@ struct Answer {
     speedup: f64,
     speedup_low: Option<f64>,
     speedup_high: Option<f64>,
+    objective: Option<Objective>,
+    objective_baseline: Option<f64>,
+    objective_best: Option<f64>,
     checked: bool,
     command: Option<String>,
     #[serde(skip)]
-    configuration: String,
+    finding: String,
     /// Why there is no gain.
     #[serde(skip)]
     remark: Option<String>,
@@ -109,16 +112,45 @@ impl Answer {
             baseline_s: best.baseline_s,
             best_s: best.best_s,
             speedup: best.speedup,
-            speedup_low: best.interval.map(|(low, _)| low),
-            speedup_high: best.interval.map(|(_, high)| high),
+            speedup_low: best.speedup_interval().map(|(low, _)| low),
+            speedup_high: best.speedup_interval().map(|(_, high)| high),
+            objective: best.record.objective,
+            objective_baseline: best.baseline.objective_value(),
+            objective_best: best.record.objective_value(),
+            finding: finding(&best),
             checked: best.record.check.is_some_and(|check| check != "none"),
             command: best.record.replay.map(|replay| match folder {
                 Some(folder) => format!("(cd {} && {replay})", quote(&folder.to_string_lossy())),
                 None => replay.to_string(),
             }),
-            configuration: best.record.describe(),
             remark,
         }
+    }
+}
+
+/// The verdict with its evidence, and then the configuration to use.
+fn finding(best: &Best) -> String {
+    let (gain, change, configuration) = (ratio(best.gain), change(best), best.record.describe());
+    let (change, configuration) = (inert(&change), inert(&configuration));
+    let what = if best.record.objective.is_some() {
+        "gain"
+    } else {
+        "speedup"
+    };
+    match (best.verdict, best.interval) {
+        (Verdict::NoGain, _) => format!(
+            "no gain over the baseline ({})\n  keep: {configuration}",
+            seconds(best.baseline_s)
+        ),
+        (_, Some((low, high))) => {
+            let (low, high) = (ratio(low), ratio(high));
+            format!(
+                "{what} {gain}, confirmed (95% interval {low} to {high}; {change})\n  winner: {configuration}"
+            )
+        }
+        (_, None) => format!(
+            "unconfirmed, {gain} in the search ({change}); run again, with more time if need be, to confirm\n  best so far: {configuration}"
+        ),
     }
 }
 
@@ -164,29 +196,7 @@ impl fmt::Display for Answer {
         if self.dataset != "default" {
             write!(f, "{}: ", inert(&self.dataset))?;
         }
-        let (speedup, before, after) = (
-            ratio(self.speedup),
-            seconds(self.baseline_s),
-            seconds(self.best_s),
-        );
-        let configuration = inert(&self.configuration);
-        match (self.verdict, self.speedup_low.zip(self.speedup_high)) {
-            (Verdict::NoGain, _) => write!(
-                f,
-                "no gain over the baseline ({before})\n  keep: {configuration}"
-            )?,
-            (_, Some((low, high))) => {
-                let (low, high) = (ratio(low), ratio(high));
-                write!(
-                    f,
-                    "speedup {speedup}, confirmed (95% interval {low} to {high}; {before} → {after})\n  winner: {configuration}"
-                )?;
-            }
-            (_, None) => write!(
-                f,
-                "unconfirmed, {speedup} in the search ({before} → {after}); run again, with more time if need be, to confirm\n  best so far: {configuration}"
-            )?,
-        }
+        write!(f, "{}", self.finding)?;
         self.remark
             .iter()
             .try_for_each(|remark| write!(f, "\n  {}", inert(remark)))?;

@@ -94,6 +94,14 @@ impl Fingerprint {
                 "the compiler",
                 format!("{} {}", setting.compiler, setting.toolchain),
             ),
+            (
+                "the objective",
+                experiment
+                    .measuring
+                    .objective
+                    .map(String::from)
+                    .unwrap_or_default(),
+            ),
             ("the device", setting.device.unwrap_or_default().to_string()),
             ("the CPU", MACHINE.cpu.to_string()),
             (

@@ -2,8 +2,10 @@
 
 mod arrow;
 pub mod ck;
+mod cltune;
 mod csv;
 mod find;
+mod header;
 mod peers;
 mod records;
 mod text;
@@ -13,7 +15,9 @@ use std::path::{Path, PathBuf};
 
 pub use self::csv::write_csv;
 pub use arrow::{write_arrow, write_parquet};
+pub use cltune::{clblast, cltune};
 pub use find::find;
+pub use header::header;
 pub use peers::{Measured, kernel_tuner, t4};
 pub use records::record_table;
 pub use text::{FileNames, read_json};

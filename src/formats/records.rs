@@ -23,8 +23,9 @@ pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
         .column("fingerprint", |r| r.fingerprint)
         .column("generation", |r| r.generation)
         .column("flags", |r| r.flags);
-    let table = values(table, records, "param", |r| &r.dimensions.params);
-    let mut table = values(table, records, "input", |r| &r.dimensions.inputs)
+    let table = values(table, records, "param.", |r| &r.dimensions.params);
+    let table = values(table, records, "", |r| &r.dimensions.details);
+    let mut table = values(table, records, "input.", |r| &r.dimensions.inputs)
         .column("baseline", |r| r.baseline)
         .column("phase", |r| r.phase.to_string())
         .column("status", |r| r.status.to_string())
@@ -38,6 +39,8 @@ pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
     }
     table
         .column("statistic", |r| r.statistic.to_string())
+        .column("objective", |r| r.objective.map(String::from))
+        .column("objective_samples", |r| &r.objective_samples[..])
         .column("resolution_s", |r| r.resolution_s)
         .column("check", |r| r.check)
         .column("build_s", |r| r.build_s)
@@ -76,7 +79,7 @@ fn values<'a>(
         *widest = kind.max(*widest);
     }
     for (name, kind) in kinds {
-        table = table.column_of(format!("{prefix}.{name}"), kind, move |record| {
+        table = table.column_of(format!("{prefix}{name}"), kind, move |record| {
             let field = lookup(of(record), name).and_then(|value| match (kind, value) {
                 (Kind::Bool, Value::Bool(flag)) => Some(Field::Bool(flag)),
                 (Kind::Int, _) => value.as_i64().map(Field::Int),

@@ -40,14 +40,18 @@ impl<'a> Confirmation<'a> {
         let mut contenders = Vec::new();
         for &record in &finalists {
             if record.status == Status::Ok && !record.too_short() && !baseline.too_short() {
-                let steps = [baseline.resolution_s, record.resolution_s];
-                let resolution_s = steps.into_iter().flatten().reduce(f64::min).unwrap_or(0.0);
-                let (ours, theirs) = (&baseline.times_s, &record.times_s);
+                let steps = [baseline.resolution_s, record.resolution_s]
+                    .into_iter()
+                    .flatten();
+                let step = steps
+                    .filter(|_| record.objective.is_none())
+                    .reduce(f64::min)
+                    .unwrap_or(0.0);
                 let gain = gain(
-                    ours,
-                    theirs,
+                    &baseline.costs(),
+                    &record.costs(),
                     record.statistic,
-                    resolution_s,
+                    step,
                     finalists.len(),
                 )?;
                 contenders.push(Contender { record, gain });

@@ -3,14 +3,14 @@
 
 use crate::store::{Record, Statistic};
 
-/// A record's time for ranking. A minimum falls as samples are added, which would favour those
+/// A record's cost for ranking. A minimum falls as samples are added, which would favour those
 /// that were repeated most, so the lower quartile stands in for it.
-pub fn ranking_s(record: &Record) -> Option<f64> {
-    let typical = record.typical_s()?;
-    if record.statistic != Statistic::Minimum || record.times_s.len() < 2 {
+pub fn ranking_cost(record: &Record) -> Option<f64> {
+    let typical = record.cost()?;
+    if record.statistic != Statistic::Minimum || record.costs().len() < 2 {
         return Some(typical);
     }
-    let mut sorted = record.times_s.clone();
+    let mut sorted = record.costs().into_owned();
     sorted.sort_by(f64::total_cmp);
     let (whole, quarters) = ((sorted.len() - 1) / 4, (sorted.len() - 1) % 4);
     Some(sorted[whole] + (sorted[whole + 1] - sorted[whole]) * quarters as f64 / 4.0)
@@ -32,7 +32,7 @@ pub fn levels(run: &[&Record], is_baseline: impl Fn(&Record) -> bool) -> Option<
         .iter()
         .zip(&moments)
         .filter(|(record, _)| is_baseline(record))
-        .filter_map(|(record, moment)| Some((moment, ranking_s(record)?)))
+        .filter_map(|(record, moment)| Some((moment, ranking_cost(record)?)))
         .unzip();
     let last = times.len().checked_sub(1)?;
     // A running median drops one disturbed measurement, and keeps slopes and steps.

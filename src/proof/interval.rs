@@ -18,7 +18,7 @@ const MAX_RANKED: usize = 200;
 pub struct Gain {
     pub baseline_s: f64,
     pub time_s: f64,
-    /// `baseline_s / time_s`.
+    /// `baseline_s / time_s`. Under an objective, all three are of costs rather than times.
     pub speedup: f64,
     /// The middle of the rounds' ratios: steadier than a ratio of minima.
     pub centre: f64,

@@ -6,7 +6,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::confirmation::Confirmation;
+use super::confirmation::{Confirmation, Contender};
 use super::drift;
 use crate::store::{Configuration, Phase, Record, Status};
 use crate::value::Name;
@@ -35,10 +35,14 @@ impl fmt::Display for Verdict {
 #[derive(Clone, Copy, Debug)]
 pub struct Best<'a> {
     pub record: &'a Record,
+    /// What it is compared with.
+    pub baseline: &'a Record,
     pub baseline_s: f64,
     pub best_s: f64,
     pub speedup: f64,
-    /// The 95% interval; `None` when unconfirmed.
+    /// How many times better than the baseline: the speedup, unless there is an objective.
+    pub gain: f64,
+    /// The gain's 95% interval; `None` when unconfirmed.
     pub interval: Option<(f64, f64)>,
     pub verdict: Verdict,
 }
@@ -78,10 +82,10 @@ impl<'a> Standing<'a> {
             .filter(|record| record.phase == Phase::Search)
             .collect();
         let is_baseline = |record: &Record| record.baseline && record.configuration() == reference;
-        let (baseline, baseline_s) = searched
+        let (baseline, baseline_cost) = searched
             .iter()
             .filter(|record| is_baseline(record))
-            .filter_map(|record| Some((*record, record.typical_s()?)))
+            .filter_map(|record| Some((*record, record.cost()?)))
             .min_by(|a, b| a.1.total_cmp(&b.1))?;
 
         let mut runs: IndexMap<Name, Vec<&Record>> = IndexMap::new();
@@ -92,10 +96,10 @@ impl<'a> Standing<'a> {
         let mut ranked = Vec::new();
         for run in runs.values() {
             let levels =
-                drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_s; run.len()]);
+                drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_cost; run.len()]);
             let scored = run.iter().zip(levels).filter_map(|(record, level)| {
-                let time = drift::ranking_s(record).filter(|_| eligible(record))?;
-                Some((time / level, *record))
+                let cost = drift::ranking_cost(record).filter(|_| eligible(record))?;
+                Some((cost / level, *record))
             });
             ranked.extend(scored.filter(|(score, _)| *score < HOPELESS));
         }
@@ -103,7 +107,7 @@ impl<'a> Standing<'a> {
 
         let failed_last_time = failed_last_time(records);
         let fastest = searched.iter().fold(baseline, |fastest, record| {
-            let faster = record.typical_s().is_some() && record.typical_s() < fastest.typical_s();
+            let faster = record.cost().is_some() && record.cost() < fastest.cost();
             let stands = || !failed_last_time(record) && record.configuration() != reference;
             if faster && eligible(record) && stands() {
                 record
@@ -137,37 +141,63 @@ impl<'a> Standing<'a> {
     }
 
     pub fn best(&self) -> Best<'a> {
-        let against = |baseline: &Record, record: &'a Record, interval, verdict| {
-            let [baseline_s, best_s] = [baseline, record].map(|r| r.typical_s().unwrap_or(0.0));
-            let speedup = if baseline_s == best_s {
-                1.0
-            } else {
-                baseline_s / best_s
-            };
-            Best {
-                record,
-                baseline_s,
-                best_s,
-                speedup,
-                interval,
-                verdict,
-            }
-        };
         let Some(confirmation) = &self.confirmation else {
-            return against(self.baseline, self.fastest, None, Verdict::Unconfirmed);
+            return Best::of(self.fastest, self.baseline, None, Verdict::Unconfirmed);
         };
         let baseline = confirmation.baseline;
-        match confirmation.winner() {
-            None => against(baseline, baseline, Some((1.0, 1.0)), Verdict::NoGain),
-            Some(winner) => Best {
-                record: winner.record,
-                baseline_s: winner.gain.baseline_s,
-                best_s: winner.gain.time_s,
-                speedup: winner.gain.speedup,
-                interval: Some((winner.gain.low, winner.gain.high)),
-                verdict: Verdict::Confirmed,
+        let Some(Contender { record, gain }) = confirmation.winner() else {
+            return Best::of(baseline, baseline, Some((1.0, 1.0)), Verdict::NoGain);
+        };
+        let best = Best::of(
+            record,
+            baseline,
+            Some((gain.low, gain.high)),
+            Verdict::Confirmed,
+        );
+        match record.objective {
+            // Of the baseline's rounds, only those that the winner also ran count.
+            None => Best {
+                baseline_s: gain.baseline_s,
+                best_s: gain.time_s,
+                speedup: gain.speedup,
+                gain: gain.speedup,
+                ..best
+            },
+            Some(_) => Best {
+                gain: gain.speedup,
+                ..best
             },
         }
+    }
+}
+
+impl<'a> Best<'a> {
+    fn of(
+        record: &'a Record,
+        baseline: &'a Record,
+        interval: Option<(f64, f64)>,
+        verdict: Verdict,
+    ) -> Self {
+        let pair = |of: fn(&Record) -> Option<f64>| {
+            [baseline, record].map(|record| of(record).unwrap_or(0.0))
+        };
+        let ratio = |[before, after]: [f64; 2]| if before == after { 1.0 } else { before / after };
+        let [baseline_s, best_s] = pair(Record::typical_s);
+        Best {
+            record,
+            baseline,
+            baseline_s,
+            best_s,
+            speedup: ratio([baseline_s, best_s]),
+            gain: ratio(pair(Record::cost)),
+            interval,
+            verdict,
+        }
+    }
+
+    /// The interval, where it is the speedup's.
+    pub fn speedup_interval(&self) -> Option<(f64, f64)> {
+        self.interval.filter(|_| self.record.objective.is_none())
     }
 }
 

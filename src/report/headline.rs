@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::names;
-use crate::analysis::units::{counted, ratio, seconds};
+use crate::analysis::units::{change, counted, ratio, seconds};
 use crate::analysis::{Analysis, Workload};
 use crate::proof::Verdict;
 use crate::value::{Name, label};
@@ -39,8 +39,7 @@ impl Headline {
         let (figure, evidence) = match (&workload.answer, gain) {
             (None, _) => ("no speedup".to_owned(), "no baseline time".to_owned()),
             (Some(answer), Some(speedup)) => {
-                let (before, after) = (answer.best.baseline_s, answer.best.best_s);
-                times = Some(format!("{} → {}", seconds(before), seconds(after)));
+                times = Some(change(&answer.best));
                 let evidence = answer.best.interval.map_or_else(
                     || "unconfirmed, so no interval".to_owned(),
                     |(low, high)| format!("95% interval {} to {}", ratio(low), ratio(high)),
@@ -67,10 +66,7 @@ impl Headline {
                     }
                     _ => (
                         "no gain".into(),
-                        format!(
-                            "unconfirmed: {} is under the threshold",
-                            ratio(best.speedup)
-                        ),
+                        format!("unconfirmed: {} is under the threshold", ratio(best.gain)),
                     ),
                 }
             }
@@ -109,7 +105,7 @@ impl Headline {
 /// The winner's speedup, unless the winner is the baseline.
 fn shown_gain(workload: &Workload) -> Option<f64> {
     let answer = workload.answer.as_ref()?;
-    (answer.winner()? != answer.baseline).then_some(answer.best.speedup)
+    (answer.winner()? != answer.baseline).then_some(answer.best.gain)
 }
 
 /// The workloads' positions: proven gains first, then unproven ones, the largest first.

@@ -3,13 +3,12 @@
 use std::sync::Once;
 use std::time::Duration;
 
+use super::recording::Weighed;
 use super::{Event, RunError, Runner};
-use crate::machine::{self, Lease, Processor};
+use crate::machine::{Lease, Processor};
 use crate::process::{Cancel, Limit};
 use crate::spec::Trial;
-use crate::store::{self, Phase, Record, Statistic, Status};
-use crate::target::{Build, Failure, Fault, Sample, Setting, TargetError, Worker};
-use crate::value::Value;
+use crate::target::{Build, Failure, Fault, Setting, TargetError, Worker};
 
 /// The default keeps no other run out, which suits targets that time nothing.
 #[derive(Default)]
@@ -128,7 +127,7 @@ impl<'a> Bench<'a> {
 
     /// Needs the lease to time. So a run is always alone, but memory may have been short only
     /// for the moment.
-    pub fn sample(&mut self, trial: &Trial, limits: Limits) -> Attempt<Sample> {
+    pub fn sample(&mut self, trial: &Trial, limits: Limits) -> Attempt<Weighed> {
         if self.cancel.is_set() {
             return Err(Halt::Cancelled);
         }
@@ -136,84 +135,30 @@ impl<'a> Bench<'a> {
             timeout: limits.run,
             cancel: self.cancel,
         };
-        match attempt(self.worker.run(trial, limit))? {
-            Err(failure) if failure.out_of_memory => attempt(self.worker.run(trial, limit)),
-            outcome => Ok(outcome),
-        }
+        let outcome = match attempt(self.worker.run(trial, limit))? {
+            Err(failure) if failure.out_of_memory => attempt(self.worker.run(trial, limit))?,
+            outcome => outcome,
+        };
+        Ok(outcome.and_then(|sample| self.runner.weigh(trial, sample)))
     }
 
-    /// Runs for as long as `wants_more` says so of the times.
+    /// Runs for as long as `wants_more` says so of the costs.
     pub fn repeat(
         &mut self,
         trial: &Trial,
         limits: Limits,
         wants_more: impl Fn(&[f64]) -> bool,
-    ) -> Attempt<Vec<Sample>> {
-        let (mut samples, mut times) = (Vec::new(), Vec::new());
-        while wants_more(&times) {
+    ) -> Attempt<Vec<Weighed>> {
+        let (mut samples, mut costs) = (Vec::new(), Vec::new());
+        while wants_more(&costs) {
             match self.sample(trial, limits)? {
                 Ok(sample) => {
-                    times.push(sample.time_s);
+                    costs.push(sample.cost);
                     samples.push(sample);
                 }
                 Err(failure) => return Ok(Err(failure)),
             }
         }
         Ok(Ok(samples))
-    }
-}
-
-impl Runner<'_> {
-    /// The record of an outcome, still without its time stamp.
-    pub(super) fn record(
-        &self,
-        stamp: &Record,
-        trial: &Trial,
-        phase: Phase,
-        build: &Build,
-        outcome: Result<&[Sample], &Failure>,
-    ) -> Record {
-        let experiment = self.experiment;
-        let mut record = Record {
-            id: store::new_id(),
-            flags: experiment.flags(trial),
-            baseline: trial.config == experiment.workloads[trial.workload].baseline,
-            phase,
-            status: outcome.map_or_else(|failure| failure.status, |_| Status::Ok),
-            message: outcome.err().map(|failure| failure.message.as_str().into()),
-            build_s: build.seconds,
-            binary_bytes: build.binary_bytes,
-            binary_hash: build.binary_hash,
-            load: Some(machine::load()),
-            replay: self.target.replay(trial).map(Into::into),
-            ..stamp.clone()
-        };
-        record.dimensions.params = experiment.params(trial);
-        let samples = outcome.unwrap_or_default();
-        if let Some(fastest) = samples.iter().min_by(|a, b| a.time_s.total_cmp(&b.time_s)) {
-            record.times_s = samples.iter().map(|sample| sample.time_s).collect();
-            record.time_s = Some(fastest.time_s);
-            record.resolution_s = Statistic::Minimum.of(&samples
-                .iter()
-                .map(|sample| sample.resolution_s)
-                .collect::<Vec<_>>());
-            record.check = Some(fastest.check);
-
-            let measured = record
-                .typical_s()
-                .into_iter()
-                .chain(fastest.metrics.iter().map(|(_, value)| *value));
-            let values: Vec<Value> = experiment
-                .values(trial)
-                .into_iter()
-                .chain(measured.map(Value::Float))
-                .collect();
-            let computed = experiment
-                .formulas
-                .iter()
-                .filter_map(|(name, formula)| Some((*name, formula.eval(&values).ok()?.as_f64()?)));
-            record.dimensions.metrics = fastest.metrics.iter().copied().chain(computed).collect();
-        }
-        record
     }
 }

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
+use super::recording::Weighed;
 use super::sheet::Locator;
 use super::{Event, Run, repeats};
 use crate::proof::{Gain, LOOKS, Standing, fewest_rounds, gain};
 use crate::spec::Trial;
 use crate::store::{self, Phase, Record, Statistic};
-use crate::target::{Build, Failure, Sample};
+use crate::target::{Build, Failure};
 
 /// A finalist whose rounds show less of a gain than this is not worth more rounds.
 const PROMISING: f64 = 1.01;
@@ -17,17 +18,13 @@ const PROMISING: f64 = 1.01;
 struct Entrant {
     trial: Trial,
     build: Build,
-    outcome: Result<Vec<Sample>, Failure>,
+    outcome: Result<Vec<Weighed>, Failure>,
     running: bool,
 }
 
 impl Entrant {
-    fn times(&self) -> Vec<f64> {
-        self.outcome
-            .iter()
-            .flatten()
-            .map(|sample| sample.time_s)
-            .collect()
+    fn costs(&self) -> Vec<f64> {
+        self.outcome.iter().flatten().map(|run| run.cost).collect()
     }
 }
 
@@ -178,18 +175,25 @@ impl Run<'_> {
         let Some((baseline, finalists)) = entrants.split_first_mut() else {
             return true;
         };
-        let (baseline, count) = (baseline.times(), finalists.len());
+        let (baseline, count) = (baseline.costs(), finalists.len());
+        let measuring = self.runner.experiment.measuring;
         let judge = |entrant: &Entrant| {
             let steps: Vec<f64> = entrant
                 .outcome
                 .iter()
                 .flatten()
-                .map(|sample| sample.resolution_s)
+                .map(|run| {
+                    if measuring.objective.is_some() {
+                        0.0
+                    } else {
+                        run.sample.resolution_s
+                    }
+                })
                 .collect();
             gain(
                 &baseline,
-                &entrant.times(),
-                self.runner.experiment.measuring.statistic,
+                &entrant.costs(),
+                measuring.statistic,
                 Statistic::Minimum.of(&steps)?,
                 count,
             )

@@ -4,6 +4,7 @@
 mod bench;
 mod confirming;
 mod error;
+mod recording;
 mod repeats;
 mod searching;
 mod sheet;
@@ -194,7 +195,10 @@ impl Run<'_> {
     fn search_deadlines(&self, searching_since: Instant) -> Option<[Instant; 2]> {
         let deadline = self.deadline?;
         let span = deadline.saturating_duration_since(searching_since);
-        let costs = self.sheets.iter().map(|sheet| sheet.lock().costs());
+        let costs = self
+            .sheets
+            .iter()
+            .map(|sheet| sheet.lock().time_to_finish());
         let (one_look, builds) = costs.fold((Duration::ZERO, Duration::ZERO), |sums, costs| {
             (sums.0 + costs.0, sums.1 + costs.1)
         });

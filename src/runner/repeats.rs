@@ -20,17 +20,17 @@ pub struct Noise {
 }
 
 /// The slowest sample over the fastest, less one.
-fn spread(times: &[f64]) -> f64 {
-    let slowest = times.iter().copied().fold(0.0, f64::max);
+fn spread(costs: &[f64]) -> f64 {
+    let slowest = costs.iter().copied().fold(0.0, f64::max);
     Statistic::Minimum
-        .of(times)
+        .of(costs)
         .map_or(0.0, |fastest| slowest / fastest - 1.0)
 }
 
 impl Noise {
-    pub fn note(&mut self, times: &[f64]) {
-        if times.len() >= USUAL {
-            self.spreads.push_front(spread(&times[..USUAL]));
+    pub fn note(&mut self, costs: &[f64]) {
+        if costs.len() >= USUAL {
+            self.spreads.push_front(spread(&costs[..USUAL]));
             self.spreads.truncate(REMEMBERED);
         }
     }
@@ -43,16 +43,16 @@ impl Noise {
     }
 }
 
-/// `best_s` is the time to beat, as the machine runs now.
-pub fn wants_more(times: &[f64], statistic: Statistic, best_s: f64, margin: f64) -> bool {
-    let Some(behind) = statistic.of(times).map(|time| time / best_s - 1.0) else {
+/// `best` is the cost to beat, as the machine runs now.
+pub fn wants_more(costs: &[f64], statistic: Statistic, best: f64, margin: f64) -> bool {
+    let Some(behind) = statistic.of(costs).map(|cost| cost / best - 1.0) else {
         return true;
     };
-    match times.len() {
+    match costs.len() {
         _ if behind > margin => false,
         ..USUAL => true,
         // Its own samples differ by more than it differs from the best.
-        USUAL..MOST => behind.abs() < spread(times).min(margin) / 2.0,
+        USUAL..MOST => behind.abs() < spread(costs).min(margin) / 2.0,
         _ => false,
     }
 }

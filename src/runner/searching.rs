@@ -8,12 +8,13 @@ use indexmap::IndexMap;
 use parking_lot::{Condvar, Mutex};
 
 use super::bench::{Attempt, Bench, Halt};
+use super::recording::Weighed;
 use super::{Event, Run, repeats};
 use crate::process::{Cancel, TICK};
 use crate::search::{Ask, Search};
 use crate::spec::Trial;
 use crate::store::{Phase, Record, Status};
-use crate::target::{Build, Failure, Sample, Worker};
+use crate::target::{Build, Failure, Worker};
 
 /// The baseline is timed again after this many configurations, to follow the machine's drift.
 const ANCHOR_INTERVAL: usize = 10;
@@ -118,7 +119,7 @@ impl Run<'_> {
             .sample_baseline(&mut bench, workload)?
             .map_err(failing)?;
         let wall =
-            samples.iter().map(|sample| sample.wall).sum::<Duration>() / samples.len() as u32;
+            samples.iter().map(|run| run.sample.wall).sum::<Duration>() / samples.len() as u32;
         self.sheets[workload].lock().baseline = Some((build.clone(), wall));
         let record = self.search_record(&trial, &build, Ok(&samples));
         queue.state.lock().pending += 1;
@@ -219,6 +220,7 @@ impl Run<'_> {
                 same_as: Some(twin.id.as_str().into()),
                 times_s: twin.times_s,
                 time_s: twin.time_s,
+                objective_samples: twin.objective_samples,
                 resolution_s: twin.resolution_s,
                 check: twin.check,
                 dimensions: twin.dimensions,
@@ -230,16 +232,16 @@ impl Run<'_> {
         if sheet.lock().since_anchor >= ANCHOR_INTERVAL {
             self.anchor(bench, trial.workload)?;
         }
-        let (best_s, margin) = {
+        let (best_cost, margin) = {
             let sheet = sheet.lock();
-            (sheet.best_s(), sheet.noise.margin())
+            (sheet.best_cost(), sheet.noise.margin())
         };
-        let outcome = bench.repeat(trial, self.limits(trial.workload), |times| match experiment
+        let outcome = bench.repeat(trial, self.limits(trial.workload), |costs| match experiment
             .measuring
             .repeats
         {
-            Some(fixed) => times.len() < fixed,
-            None => repeats::wants_more(times, experiment.measuring.statistic, best_s, margin),
+            Some(fixed) => costs.len() < fixed,
+            None => repeats::wants_more(costs, experiment.measuring.statistic, best_cost, margin),
         })?;
         if let Err(failure) = &outcome {
             self.blame(bench, trial.workload, failure)?;
@@ -305,13 +307,13 @@ impl Run<'_> {
         }
     }
 
-    fn sample_baseline(&self, bench: &mut Bench, workload: usize) -> Attempt<Vec<Sample>> {
+    fn sample_baseline(&self, bench: &mut Bench, workload: usize) -> Attempt<Vec<Weighed>> {
         let experiment = self.runner.experiment;
         let count = experiment.measuring.repeats.unwrap_or(repeats::USUAL);
         bench.repeat(
             &experiment.baseline(workload),
             self.limits(workload),
-            |times| times.len() < count,
+            |costs| costs.len() < count,
         )
     }
 
@@ -319,7 +321,7 @@ impl Run<'_> {
         &self,
         trial: &Trial,
         build: &Build,
-        outcome: Result<&[Sample], &Failure>,
+        outcome: Result<&[Weighed], &Failure>,
     ) -> Record {
         self.runner.record(
             &self.sheets[trial.workload].lock().stamp,

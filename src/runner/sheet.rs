@@ -29,7 +29,7 @@ pub struct Sheet {
     pub stamp: Record,
     /// In time order.
     pub records: Vec<Record>,
-    /// The baseline's latest times in this run.
+    /// The baseline's latest costs in this run.
     anchors: Vec<f64>,
     /// Configurations timed since the baseline last was.
     pub since_anchor: usize,
@@ -140,12 +140,12 @@ impl Sheet {
         )
     }
 
-    /// Gives a search record's score: its time over the baseline's at that moment.
+    /// Gives a search record's score: its cost over the baseline's at that moment.
     pub fn add(&mut self, record: Record) -> Option<f64> {
-        let time = record.typical_s().filter(|_| record.phase == Phase::Search);
-        let score = time.map(|time| {
+        let cost = record.cost().filter(|_| record.phase == Phase::Search);
+        let score = cost.map(|cost| {
             if record.baseline {
-                self.anchors.push(time);
+                self.anchors.push(cost);
                 self.since_anchor = 0;
             } else if record.same_as.is_none() {
                 self.since_anchor += 1;
@@ -153,11 +153,11 @@ impl Sheet {
             if record.baseline {
                 1.0
             } else {
-                time / self.level().unwrap_or(time)
+                cost / self.level().unwrap_or(cost)
             }
         });
         if let Some(score) = score.filter(|_| record.same_as.is_none()) {
-            self.noise.note(&record.times_s);
+            self.noise.note(&record.costs());
             if !record.too_short() && self.best.is_none_or(|(best, _)| score < best) {
                 self.best = Some((score, self.records.len()));
             }
@@ -171,13 +171,13 @@ impl Sheet {
         score
     }
 
-    /// The baseline's time as the machine runs now.
+    /// The baseline's cost as the machine runs now.
     fn level(&self) -> Option<f64> {
         Statistic::Median.of(&self.anchors[self.anchors.len().saturating_sub(3)..])
     }
 
-    /// The time to beat, as the machine runs now.
-    pub fn best_s(&self) -> f64 {
+    /// The cost to beat, as the machine runs now.
+    pub fn best_cost(&self) -> f64 {
         self.level().unwrap_or(f64::INFINITY) * self.best.map_or(1.0, |(score, _)| score)
     }
 
@@ -219,7 +219,7 @@ impl Sheet {
 
     /// About what is left to do once the search takes no more jobs: the runs up to a
     /// confirmation's first look, and the builds in hand or to be made again.
-    pub fn costs(&self) -> (Duration, Duration) {
+    pub fn time_to_finish(&self) -> (Duration, Duration) {
         let Some((baseline, wall)) = &self.baseline else {
             return Default::default();
         };

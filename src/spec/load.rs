@@ -12,10 +12,12 @@ use super::{
     Subject, kernel, quote, t1,
 };
 use crate::space::expr::Expr;
-use crate::store::Statistic;
+use crate::spelling;
+use crate::store::{Objective, Statistic};
 use crate::value::{Name, Named};
 
 const MAX_BYTES: u64 = 4 << 20;
+const ENERGY_METRICS: [&str; 2] = ["energy_j", "power_w"];
 const MAX_REPEATS: f64 = 10_000.0;
 
 const KEYS: [&str; 11] = [
@@ -40,6 +42,7 @@ pub struct Overrides {
     pub api: Option<Api>,
     pub repeats: Option<usize>,
     pub statistic: Option<Statistic>,
+    pub objective: Option<Objective>,
 }
 
 /// The spec itself, or for a folder the specs under it that git does not ignore.
@@ -176,13 +179,7 @@ pub fn parse(source: Source, overrides: &Overrides) -> Result<Experiment, SpecEr
             path: source.path.clone(),
             source: error,
         })?;
-    let mut experiment =
-        experiment(&source, folder, overrides).map_err(|mistake| source.error(mistake))?;
-    experiment.measuring.repeats = overrides.repeats.or(experiment.measuring.repeats);
-    experiment.measuring.statistic = overrides
-        .statistic
-        .unwrap_or(experiment.measuring.statistic);
-    Ok(experiment)
+    experiment(&source, folder, overrides).map_err(|mistake| source.error(mistake))
 }
 
 fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed<Experiment> {
@@ -220,6 +217,18 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
     } else {
         Subject::Kernel(KernelSpec::read(&table, &variables, overrides.api)?.into())
     };
+    let mut metric_names: Vec<&str> = root
+        .section("metrics")?
+        .iter()
+        .map(|(name, ..)| *name)
+        .collect();
+    if let Subject::Kernel(kernel) = &subject {
+        metric_names.extend(
+            ["registers", "shared_bytes"]
+                .iter()
+                .chain(ENERGY_METRICS.iter().filter(|_| kernel.energy)),
+        );
+    }
     let name = name(&root, &source.path)?;
     let label = |key| {
         table
@@ -235,7 +244,7 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
         workloads: variables.workloads()?,
         scope: variables.scope,
         formulas,
-        measuring: measuring(&root, &table)?,
+        measuring: measuring(&root, &table, &metric_names, overrides)?,
         subject,
         definition: definition(&root, &table)?,
     })
@@ -301,8 +310,7 @@ fn metrics(
         .flatten()
         == Some(true)
     {
-        scope.add_slot("energy_j");
-        scope.add_slot("power_w");
+        ENERGY_METRICS.iter().for_each(|name| scope.add_slot(name));
     }
     let mut readings = Vec::new();
     for entry in reported {
@@ -329,30 +337,56 @@ fn metrics(
     Ok((readings, formulas))
 }
 
-fn measuring(root: &Table, subject: &Table) -> Parsed<Measuring> {
-    let mut measuring = Measuring {
-        timeout: subject.optional("timeout", Node::duration)?,
-        build_timeout: subject.optional("build_timeout", Node::duration)?,
-        ..Measuring::default()
-    };
-    if let Some(table) = root.optional("measure", |node| {
-        node.table(&["repeats", "statistic", "budget"])
-    })? {
-        measuring.statistic = table
-            .optional("statistic", Node::choice)?
-            .unwrap_or_default();
-        measuring.budget = table.optional("budget", |node| {
+fn measuring(
+    root: &Table,
+    subject: &Table,
+    metrics: &[&str],
+    overrides: &Overrides,
+) -> Parsed<Measuring> {
+    let table = root.optional("measure", |node| {
+        node.table(&["repeats", "statistic", "budget", "objective"])
+    })?;
+    let table = table.unwrap_or(Table {
+        entries: Vec::new(),
+        span: 0..0,
+    });
+    let repeats = table.optional("repeats", |node| match node.magnitude()? {
+        count if count.fract() == 0.0 && (1.0..=MAX_REPEATS).contains(&count) => Ok(count as usize),
+        _ => Err(node.mistake(format!("expected a whole number from 1 to {MAX_REPEATS}"))),
+    })?;
+    let stated = table.optional("objective", |node| {
+        Ok(Objective::from(Name::from(node.text()?)))
+    })?;
+    let objective = overrides
+        .objective
+        .or(stated)
+        .filter(|objective| objective.name != "time" || objective.maximise);
+    if let Some(Objective { name, .. }) =
+        objective.filter(|objective| !metrics.contains(&objective.name.as_str()))
+    {
+        let span = table
+            .get("objective")
+            .or(root.get("metrics"))
+            .map_or(0..0, Node::span);
+        return Err(
+            Mistake::new(span, format!("the objective `{name}` is not a metric"))
+                .help(spelling::advice(&name, metrics.iter().copied())),
+        );
+    }
+    Ok(Measuring {
+        repeats: overrides.repeats.or(repeats),
+        statistic: overrides
+            .statistic
+            .or(table.optional("statistic", Node::choice)?)
+            .unwrap_or_default(),
+        objective,
+        budget: table.optional("budget", |node| {
             node.value()?
                 .to_string()
                 .parse()
                 .map_err(|cause: &str| node.mistake(cause))
-        })?;
-        measuring.repeats = table.optional("repeats", |node| match node.magnitude()? {
-            count if count.fract() == 0.0 && (1.0..=MAX_REPEATS).contains(&count) => {
-                Ok(count as usize)
-            }
-            _ => Err(node.mistake(format!("expected a whole number from 1 to {MAX_REPEATS}"))),
-        })?;
-    }
-    Ok(measuring)
+        })?,
+        timeout: subject.optional("timeout", Node::duration)?,
+        build_timeout: subject.optional("build_timeout", Node::duration)?,
+    })
 }

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use crate::space::expr::{Expr, Scope};
 use crate::space::{Config, Constraint, Space};
-use crate::store::Statistic;
+use crate::store::{Objective, Statistic};
 use crate::value::{Name, Named, Value};
 
 pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
@@ -78,6 +78,8 @@ pub struct Measuring {
     /// A fixed number of runs for each configuration, in place of adaptive repeats.
     pub repeats: Option<usize>,
     pub statistic: Statistic,
+    /// Without one, the time is minimised.
+    pub objective: Option<Objective>,
     /// Applies unless the command line gives one.
     pub budget: Option<Budget>,
     pub timeout: Option<Duration>,

@@ -1,4 +1,4 @@
-//! The keys of a record that the spec names: `param.*`, `input.*` and `metric.*`.
+//! The keys of a record that have a prefix, such as `param.*`, `input.*` and `metric.*`.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,6 +14,8 @@ pub struct Dimensions {
     pub params: Named,
     pub inputs: Named,
     pub metrics: Named<f64>,
+    /// What other tuners' files tell of a kernel: `kernel.*` and `device.*`, under their whole keys.
+    pub details: Named,
 }
 
 impl Serialize for Dimensions {
@@ -26,6 +28,9 @@ impl Serialize for Dimensions {
         }
         for (name, value) in &self.metrics {
             map.serialize_entry(&format_args!("metric.{name}"), value)?;
+        }
+        for (key, value) in &self.details {
+            map.serialize_entry(key, value)?;
         }
         map.end()
     }
@@ -59,6 +64,7 @@ impl<'de> Visitor<'de> for Dimensions {
                 Some(("param", name)) => push(&mut self.params, name, map.next_value()?),
                 Some(("input", name)) => push(&mut self.inputs, name, map.next_value()?),
                 Some(("metric", name)) => push(&mut self.metrics, name, map.next_value()?),
+                Some(("kernel" | "device", _)) => push(&mut self.details, &key, map.next_value()?),
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }

@@ -2,6 +2,7 @@
 
 mod append;
 mod dimensions;
+mod objective;
 mod read;
 mod record;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 pub use append::Appender;
 pub use dimensions::Dimensions;
+pub use objective::Objective;
 pub use read::{Damage, EXTENSION, Loaded, read_file, read_folder};
 pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, new_id};
 

@@ -1,11 +1,12 @@
 //! One measurement, as a flat JSON object. `docs/records.md` describes every key.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Dimensions;
+use super::{Dimensions, Objective};
 use crate::value::{Name, Named, Value, label};
 
 /// The newest record format that this release reads, and the one that it writes.
@@ -58,6 +59,11 @@ pub struct Record {
     pub time_s: Option<f64>,
     #[serde(default)]
     pub statistic: Statistic,
+    /// What was tuned for, where that is not the time, and its value in each sample.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objective: Option<Objective>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub objective_samples: Box<[f64]>,
     /// The step of the timer that gave the samples.
     pub resolution_s: Option<f64>,
     /// What the output was compared with; `none` when nothing was checked.
@@ -96,6 +102,32 @@ impl Record {
     pub fn typical_s(&self) -> Option<f64> {
         let measured = self.statistic.of(&self.times_s).or(self.time_s);
         measured.filter(|_| self.status == Status::Ok)
+    }
+
+    /// The chosen statistic of the objective's samples.
+    pub fn objective_value(&self) -> Option<f64> {
+        self.objective?
+            .typical(self.statistic, &self.objective_samples)
+    }
+
+    /// What searches and proofs compare: the time, or else the objective's cost.
+    pub fn cost(&self) -> Option<f64> {
+        let time = self.typical_s()?;
+        self.objective.map_or(Some(time), |objective| {
+            Some(objective.cost(self.objective_value()?))
+        })
+    }
+
+    /// Each sample's cost.
+    pub fn costs(&self) -> Cow<'_, [f64]> {
+        match self.objective {
+            None => Cow::from(&self.times_s),
+            Some(objective) => self
+                .objective_samples
+                .iter()
+                .map(|value| objective.cost(*value))
+                .collect(),
+        }
     }
 
     /// Whether the time is zero, or so near the timer's resolution that it gives no speedup.

@@ -11,6 +11,7 @@ use std::time::Duration;
 use crate::machine::Cores;
 use crate::process::{Cancel, Limit, Supervisor};
 use crate::spec::{Experiment, Subject, Trial};
+use crate::store::Record;
 use crate::value::{Name, Named};
 
 pub use fault::{Failure, Fault, TargetError};
@@ -25,10 +26,8 @@ pub trait Target: Sync {
 
     fn worker(&self) -> Box<dyn Worker + '_>;
 
-    /// What a person would type to get this configuration.
-    fn replay(&self, _trial: &Trial) -> Option<String> {
-        None
-    }
+    /// Adds what only the target knows of a trial, such as the line that replays it.
+    fn annotate(&self, _trial: &Trial, _record: &mut Record) {}
 }
 
 /// Belongs to one thread. The first run of each workload is its baseline's.

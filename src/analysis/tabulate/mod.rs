@@ -122,8 +122,12 @@ fn best<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         })
         .column("best_s", |w| Some(w.best()?.2))
         .column("speedup", move |w| answer(w)?.speedup())
-        .column("speedup_low", move |w| Some(answer(w)?.best.interval?.0))
-        .column("speedup_high", move |w| Some(answer(w)?.best.interval?.1))
+        .column("speedup_low", move |w| {
+            Some(answer(w)?.best.speedup_interval()?.0)
+        })
+        .column("speedup_high", move |w| {
+            Some(answer(w)?.best.speedup_interval()?.1)
+        })
         .column("verdict", |w| w.verdict().to_string())
         .column("class", move |w| Some(class(w)?.describe()))
         .column("best_solution", |w| {
@@ -136,6 +140,11 @@ fn best<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         })
         .column("noise", move |w| answer(w).is_some_and(|a| a.noise))
         .column("check", move |w| record(w)?.check)
+        .column("objective", move |w| record(w)?.objective.map(String::from))
+        .column("objective_baseline", move |w| {
+            answer(w)?.best.baseline.objective_value()
+        })
+        .column("objective_best", move |w| record(w)?.objective_value())
         .identity(&MACHINE, |w| w.identity)
         .column("notes", |w| w.notes().join("; "))
         .done()

@@ -49,7 +49,8 @@ pub fn speedups<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
     let reaction = |pair: &Pair| pair.reaction(analysis);
     let gain = move |pair: &Pair| {
         let (_, finalists) = workload(pair).answer.as_ref()?.confirmation.as_ref()?;
-        Some(finalists.iter().find(|f| f.solution == pair.solution)?.gain)
+        let mut timed = finalists.iter().filter(|f| f.record.objective.is_none());
+        Some(timed.find(|f| f.solution == pair.solution)?.gain)
     };
     Rows::new("speedups", rows)
         .identity(&WORKLOAD, move |p| workload(p).identity)

@@ -50,8 +50,8 @@ impl Point {
             platform: name("features#platform#platform#name").unwrap_or_default(),
             dimensions: Dimensions {
                 params: run_time_choices(flat),
-                inputs: Vec::new(),
                 metrics: metrics(flat),
+                ..Dimensions::default()
             },
             status,
             message,

@@ -17,10 +17,11 @@ use parking_lot::Mutex;
 use super::{Build, Failure, Fault, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::process::Limit;
 use crate::spec::{Element, Experiment, KernelSpec, Mistake, Trial, quote};
-use crate::store::Status;
+use crate::store::{Record, Status};
+use crate::value::Value;
 use calls::Caller;
 use link::{Link, Silence};
-use protocol::{Dataset, Job, Reply, Request, Stage, Trouble};
+use protocol::{Call, Dataset, Job, Reply, Request, Stage, Trouble};
 
 pub use protocol::Device;
 pub use worker::serve_if_worker;
@@ -188,20 +189,59 @@ impl Target for Kernel<'_> {
         })
     }
 
-    fn replay(&self, trial: &Trial) -> Option<String> {
-        let words = [
-            self.experiment.defines(trial),
-            self.caller.call(trial).ok()?.program.options,
-        ]
-        .concat();
-        Some(
-            words
-                .iter()
-                .map(|word| quote(word))
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-        .filter(|line| !line.is_empty())
+    fn annotate(&self, trial: &Trial, record: &mut Record) {
+        let Ok(Call {
+            program, geometry, ..
+        }) = self.caller.call(trial)
+        else {
+            return;
+        };
+        let words = [self.experiment.defines(trial), program.options].concat();
+        let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
+        record.replay = (!words.is_empty()).then(|| words.join(" ").into());
+
+        let (device, number) = (&self.device, |number: usize| Value::Int(number as i64));
+        let floats = self.datasets[trial.workload]
+            .buffers
+            .iter()
+            .map(|buffer| buffer.element)
+            .filter(|element| element.kind() == 'f');
+        let details = [
+            ("kernel.name", Some(program.name.as_str().into())),
+            (
+                "kernel.threads",
+                geometry.local.map(|sizes| number(sizes.iter().product())),
+            ),
+            (
+                "kernel.precision",
+                floats.map(|element| 8 * element.bytes()).max().map(number),
+            ),
+            (
+                "device.type",
+                Some(
+                    if device.is_gpu {
+                        "GPU"
+                    } else if device.is_cpu {
+                        "CPU"
+                    } else {
+                        "accelerator"
+                    }
+                    .into(),
+                ),
+            ),
+            ("device.vendor", Some(device.vendor.as_str().into())),
+            ("device.driver", Some(device.driver.as_str().into())),
+            (
+                "device.architecture",
+                device.architecture.as_deref().map(Value::from),
+            ),
+            ("device.clock_mhz", Some(number(device.clock_mhz))),
+            ("device.compute_units", Some(number(device.compute_units))),
+        ];
+        record.dimensions.details = details
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.into(), value?)))
+            .collect();
     }
 }
 

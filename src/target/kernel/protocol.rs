@@ -64,6 +64,11 @@ pub struct Device {
     /// Within its platform.
     pub index: usize,
     pub name: String,
+    pub vendor: String,
+    /// Such as `SM9.0`.
+    pub architecture: Option<String>,
+    pub clock_mhz: usize,
+    pub compute_units: usize,
     pub compiler: String,
     pub driver: String,
     pub is_gpu: bool,

@@ -15,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use super::{Build, Fault, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::process::Limit;
 use crate::spec::{Experiment, ProgramSpec, Trial};
+use crate::store::Record;
 use builds::{Builds, Slot};
 use extract::Streams;
 use outputs::Outputs;
@@ -121,8 +122,8 @@ impl Target for Program<'_> {
         })
     }
 
-    fn replay(&self, trial: &Trial) -> Option<String> {
-        self.commands.replay(trial).ok()
+    fn annotate(&self, trial: &Trial, record: &mut Record) {
+        record.replay = self.commands.replay(trial).ok().map(Into::into);
     }
 }
 

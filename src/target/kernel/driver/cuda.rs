@@ -66,6 +66,7 @@ fn describe(api: &Api, nvrtc: &Nvrtc, index: usize) -> Result<Device, Trouble> {
         )
     };
     let [x, y, z] = cu::MAX_BLOCK_DIMS.map(read);
+    let [major, minor] = cu::COMPUTE_CAPABILITY.map(read);
     let declared = read(cu::MAX_SHARED_MEMORY_PER_BLOCK)?;
     let mut described = Device {
         index,
@@ -75,6 +76,10 @@ fn describe(api: &Api, nvrtc: &Nvrtc, index: usize) -> Result<Device, Trouble> {
             .into_owned(),
         compiler: format!("NVRTC {}", nvrtc.version()),
         driver: format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
+        vendor: "NVIDIA Corporation".to_owned(),
+        architecture: Some(format!("SM{}.{}", major?, minor?)),
+        clock_mhz: read(cu::CLOCK_RATE_KHZ)? / 1000,
+        compute_units: read(cu::MULTIPROCESSOR_COUNT)?,
         is_gpu: true,
         address: Some(format!(
             "{:04x}:{:02x}:{:02x}.0",

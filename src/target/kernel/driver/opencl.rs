@@ -76,6 +76,10 @@ fn describe(platform: &Platform, device: device::Device) -> Result<Device, ClErr
         Err(_) => nvidia_address().map(|(bus, slot)| format!("0000:{bus:02x}:{:02x}.0", slot >> 3)),
     };
     let (sizes, kind) = (device.max_work_item_sizes()?, device.dev_type()?);
+    let capability = device
+        .compute_capability_major_nv()
+        .ok()
+        .zip(device.compute_capability_minor_nv().ok());
     let mut described = Device {
         name: device.name()?.trim().to_owned(),
         compiler: format!(
@@ -84,6 +88,10 @@ fn describe(platform: &Platform, device: device::Device) -> Result<Device, ClErr
             device.driver_version()?.trim()
         ),
         driver: platform.version()?,
+        vendor: device.vendor()?,
+        architecture: capability.map(|(major, minor)| format!("SM{major}.{minor}")),
+        clock_mhz: device.max_clock_frequency()? as usize,
+        compute_units: device.max_compute_units()? as usize,
         is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
         is_cpu: kind & CL_DEVICE_TYPE_CPU != 0,
         address,
