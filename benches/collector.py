@@ -62,7 +62,9 @@ class Project:
     def hyperfine(self, command: str, options: str) -> list[float]:
         arguments = ["hyperfine", *options.split(), "--export-json", "out.json", command]
         subprocess.run(arguments, cwd=self.folder, check=True, capture_output=True)
-        times: list[float] = json.loads((self.folder / "out.json").read_text())["results"][0]["times"]
+        times: list[float] = json.loads((self.folder / "out.json").read_text())["results"][0][
+            "times"
+        ]
         return times
 
 
@@ -102,7 +104,9 @@ def gain(project: Project) -> str:
         if answer["best_params"]["X"] == fast:
             confirmed += 1
             held += answer["speedup_low"] <= 1.05 <= answer["speedup_high"]
-    return f"a 5% gain is confirmed in {confirmed} of {RUNS} runs; {held} of those intervals hold it"
+    return (
+        f"a 5% gain is confirmed in {confirmed} of {RUNS} runs; {held} of those intervals hold it"
+    )
 
 
 def repeats(project: Project) -> str:

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Installs what the tests need, on Debian or Ubuntu, and runs them. Arguments go to `cargo test`.
+set -eu
+cd "$(dirname "$0")/.."
+
+missing=
+for package in build-essential clang pocl-opencl-icd poppler-utils chromium xz-utils locales \
+    libbenchmark-dev python3-venv; do
+    # Ubuntu has no package of that name, and its users have the browser from elsewhere.
+    if [ "$package" = chromium ] && { command -v chromium || command -v google-chrome; } >/dev/null; then
+        continue
+    fi
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+if [ -n "$missing" ]; then
+    as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+    $as_root apt-get update -q
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends $missing
+fi
+
+# Kernel Tuner itself judges the files that are exported for it.
+[ -x target/python/bin/pip ] || python3 -m venv target/python
+target/python/bin/pip install -q --disable-pip-version-check kernel_tuner==1.5.0 jsonschema
+
+TUNEWRIGHT_PYTHON="$PWD/target/python/bin/python" cargo test --locked "$@"
