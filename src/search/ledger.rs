@@ -21,6 +21,8 @@ pub struct Ledger {
     /// The bits of each cost, which sort as positive numbers do, and its entry.
     ranking: BTreeSet<(u64, usize)>,
     since_improvement: u64,
+    /// For each parameter and value: how often it has failed, or `None` once it has worked.
+    failures: foldhash::HashMap<(usize, u32), Option<u32>>,
 }
 
 impl Outcome {
@@ -50,6 +52,10 @@ impl Ledger {
         let (at, _) = self.entries.insert_full(config.clone(), outcome);
         self.pending.remove(&at);
         self.since_improvement += 1;
+        for value in config.iter().copied().enumerate() {
+            let failures = self.failures.entry(value).or_insert(Some(0));
+            *failures = failures.filter(|_| cost.is_none()).map(|count| count + 1);
+        }
         if let Some(cost) = cost {
             if self.leaders().next().is_none_or(|(_, best)| cost < best) {
                 self.since_improvement = 0;
@@ -80,6 +86,13 @@ impl Ledger {
     /// How many results have come in after the best one.
     pub fn since_improvement(&self) -> u64 {
         self.since_improvement
+    }
+
+    /// The most failures that any of the configuration's values has had without ever working.
+    pub fn suspicion(&self, config: &[u32]) -> u32 {
+        let values = config.iter().copied().enumerate();
+        let failures = values.filter_map(|value| *self.failures.get(&value)?);
+        failures.max().unwrap_or(0)
     }
 
     /// The configurations with a result, oldest first. A failure has no cost.

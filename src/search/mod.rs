@@ -13,6 +13,8 @@ mod model;
 mod per_workload;
 mod pso;
 mod random;
+#[cfg(test)]
+mod tests;
 
 use crate::space::Config;
 use crate::spec::Trial;

@@ -26,14 +26,21 @@ impl<'a> Random<'a> {
     }
 
     /// The first of the moves that is valid and new; failing that, any new configuration.
+    /// A value that has only ever failed gets fewer and fewer chances.
     pub fn first_new(
         &mut self,
         ledger: &Ledger,
         mut make_move: impl FnMut(&Space, &mut Rng) -> Config,
     ) -> Ask<Config> {
-        let mut moves = (0..MOVES).map(|_| make_move(self.space, &mut self.rng));
-        let new = moves.find(|config| !ledger.contains(config) && self.space.contains(config));
-        new.map_or_else(|| self.ask(ledger), Ask::Try)
+        for _ in 0..MOVES {
+            let config = make_move(self.space, &mut self.rng);
+            let chance = (1.0 + f64::from(ledger.suspicion(&config))).powi(-2);
+            if self.rng.f64() < chance && !ledger.contains(&config) && self.space.contains(&config)
+            {
+                return Ask::Try(config);
+            }
+        }
+        self.ask(ledger)
     }
 }
 

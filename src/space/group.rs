@@ -1,5 +1,7 @@
 //! Parameters that constraints tie together, and their valid combinations.
 
+use std::sync::OnceLock;
+
 use fastrand::Rng;
 
 use super::walk::Walk;
@@ -9,14 +11,22 @@ use super::{Config, Space};
 const LISTING_STEPS: u64 = 6_000_000;
 const LISTING_CELLS: usize = 16_000_000;
 
+/// Listing is not even tried where a rough estimate of its steps is this far beyond the limit.
+const HOPELESS_STEPS: f64 = 100.0 * LISTING_STEPS as f64;
+
 /// A sample of an unlisted group is sought by this many short walks from random starts.
-const SAMPLING_WALKS: usize = 2_000;
+const SAMPLING_WALKS: usize = 48;
+
+/// The effort to find one valid combination at all.
+const FOOTHOLD_STEPS: u64 = 2_000_000;
+const FOOTHOLD_WALKS: usize = 2_000;
 
 #[derive(Debug)]
 pub struct Group {
     members: Vec<usize>,
     /// The valid combinations end to end, in order; `None` when they are too many.
     rows: Option<Vec<u32>>,
+    foothold: OnceLock<Option<Config>>,
 }
 
 impl Group {
@@ -38,13 +48,17 @@ impl Group {
             .map(|members| Group {
                 rows: list(space, &members),
                 members,
+                foothold: OnceLock::new(),
             })
             .collect()
     }
 
     pub fn listed(members: Vec<usize>, rows: Vec<u32>) -> Self {
-        let rows = Some(rows);
-        Group { members, rows }
+        Group {
+            members,
+            rows: Some(rows),
+            foothold: OnceLock::new(),
+        }
     }
 
     pub fn members(&self) -> &[usize] {
@@ -66,43 +80,46 @@ impl Group {
     }
 
     pub fn first(&self, space: &Space, config: &mut Config) -> Option<()> {
-        if self.rows.is_some() {
-            return self.place(0, config);
+        match self.rows {
+            Some(_) => self.place(0, config),
+            None => self.copy(self.foothold(space)?, config),
         }
-        self.seek(space, None, LISTING_STEPS, config)
-            .or_else(|| self.sample(space, &mut Rng::with_seed(0), config))
     }
 
     pub fn sample(&self, space: &Space, rng: &mut Rng, config: &mut Config) -> Option<()> {
-        match self.count() {
-            Some(count) => self.place(rng.choice(0..count)?, config),
-            // The first walks are too short to step aside from a broken constraint, so they
-            // favour no combination. Later ones grow, to reach those that are rare.
-            None => (0..SAMPLING_WALKS).find_map(|walk| {
-                let steps = self.members.len() + walk.saturating_sub(100);
-                self.seek(space, Some(rng), steps as u64, config)
-            }),
+        if let Some(count) = self.count() {
+            return self.place(rng.choice(0..count)?, config);
+        }
+        let mut walk = Walk::new(space, self.members.clone());
+        match walk.seek(SAMPLING_WALKS, rng) {
+            Some(found) => self.copy(found, config),
+            // Valid combinations are rare, and are most easily reached from one another.
+            None => self.copy(walk.stroll(self.foothold(space)?, rng), config),
         }
     }
 
-    fn seek(
-        &self,
-        space: &Space,
-        rng: Option<&mut Rng>,
-        mut steps: u64,
-        config: &mut Config,
-    ) -> Option<()> {
-        let mut walk = Walk::new(space, self.members.clone(), rng);
-        let found = walk.advance(&mut steps)?;
-        self.members
-            .iter()
-            .for_each(|member| config[*member] = found[*member]);
+    /// The first valid combination, or any where that is too far in.
+    fn foothold(&self, space: &Space) -> Option<&Config> {
+        let find = || {
+            let mut walk = Walk::new(space, self.members.clone());
+            let first = walk.advance(&mut { FOOTHOLD_STEPS }).map(<[u32]>::to_vec);
+            first.or_else(|| Some(walk.seek(FOOTHOLD_WALKS, &mut Rng::with_seed(0))?.to_vec()))
+        };
+        self.foothold.get_or_init(find).as_ref()
+    }
+
+    fn copy(&self, from: &[u32], config: &mut Config) -> Option<()> {
+        (self.members.iter()).for_each(|member| config[*member] = from[*member]);
         Some(())
     }
 }
 
 fn list(space: &Space, members: &[usize]) -> Option<Vec<u32>> {
-    let mut walk = Walk::new(space, members.to_vec(), None);
+    let mut walk = Walk::new(space, members.to_vec());
+    if members.len() > 2 && walk.estimate_steps() > HOPELESS_STEPS {
+        return None;
+    }
+    walk.remember_answers();
     let (mut rows, mut steps) = (Vec::new(), LISTING_STEPS);
     while let Some(config) = walk.advance(&mut steps) {
         rows.extend(members.iter().map(|member| config[*member]));

@@ -239,7 +239,7 @@ impl Space {
                     .flat_map(Group::members)
                     .copied()
                     .collect();
-                let mut walk = Walk::new(self, order, None);
+                let mut walk = Walk::new(self, order);
                 Box::new(std::iter::from_fn(move || {
                     let mut steps = u64::MAX;
                     walk.advance(&mut steps).map(<[u32]>::to_vec)

@@ -67,3 +67,23 @@ fn a_space_too_large_to_list_is_sampled() {
     assert!(samples.iter().all(|config| space.contains(config)));
     assert_eq!(space.iter().take(20).collect::<HashSet<_>>().len(), 20);
 }
+
+#[test]
+fn rare_combinations_are_reached_from_one_another() {
+    let sum = Vec::from_iter((0..30).map(|at| format!("P{at}"))).join("+");
+    let space = space(&[8; 30], &[format!("{sum} <= 40")]);
+    let mut rng = Rng::with_seed(5);
+    let samples: HashSet<Config> = (0..20).filter_map(|_| space.sample(&mut rng)).collect();
+    assert_eq!(samples.len(), 20);
+    assert!(samples.iter().all(|config| space.contains(config)));
+}
+
+#[test]
+fn removals_are_estimated_where_they_cannot_be_counted() {
+    let space = space(&[8; 30], &["P0 <= 4".into(), "P0 + P1 == 2".into()]);
+    let removals = space.removals();
+    assert_eq!(removals[0].removed, None);
+    for (removal, share) in removals.iter().zip([0.5, 31.0 / 32.0]) {
+        assert!((removal.share.unwrap() - share).abs() < 0.02, "{removal:?}");
+    }
+}

@@ -5,6 +5,11 @@ use fastrand::Rng;
 use super::{Config, Constraint, Space};
 use crate::value::Value;
 
+const REMEMBERED_ANSWERS: usize = 4 << 20;
+const DESCENTS: u32 = 16;
+const UNBIASED_WALKS: usize = 32;
+const STROLL_STEPS_PER_PARAMETER: usize = 10;
+
 pub struct Walk<'a> {
     space: &'a Space,
     levels: Vec<Level<'a>>,
@@ -15,39 +20,63 @@ pub struct Walk<'a> {
 
 struct Level<'a> {
     parameter: usize,
-    tests: Vec<&'a Constraint>,
+    tests: Vec<Test<'a>>,
     /// Where in the parameter's list this level starts, and how many values it has tried.
     start: usize,
     tried: usize,
 }
 
+struct Test<'a> {
+    constraint: &'a Constraint,
+    /// The parameters that it reads, with how many values each has.
+    reads: Vec<(usize, usize)>,
+    /// The answer for each of their combinations; empty when answers are not kept.
+    answers: Vec<Option<bool>>,
+}
+
+impl Test<'_> {
+    fn holds(&mut self, config: &[u32], values: &[Value]) -> bool {
+        if self.answers.is_empty() {
+            return self.constraint.holds(values);
+        }
+        let place = |place, (parameter, count): &(usize, usize)| {
+            place * count + config[*parameter] as usize
+        };
+        let answer = &mut self.answers[self.reads.iter().fold(0, place)];
+        *answer.get_or_insert_with(|| self.constraint.holds(values))
+    }
+}
+
 impl<'a> Walk<'a> {
-    /// Walks the combinations of the parameters in `order`, from the first or from a random
-    /// one. Constraints on other parameters are left out.
-    pub fn new(space: &'a Space, order: Vec<usize>, mut rng: Option<&mut Rng>) -> Self {
+    /// Walks the combinations of the parameters in `order`. Constraints on other parameters are
+    /// left out.
+    pub fn new(space: &'a Space, order: Vec<usize>) -> Self {
         let mut depth_of = vec![None; space.parameters.len()];
         let mut levels = Vec::new();
         for parameter in order {
             depth_of[parameter] = Some(levels.len());
-            let length = space.parameters[parameter].values.len();
-            let start = rng.as_mut().map_or(0, |rng| rng.usize(..length));
             levels.push(Level {
                 parameter,
                 tests: Vec::new(),
-                start,
+                start: 0,
                 tried: 0,
             });
         }
         for constraint in &space.constraints {
-            let mut parameters = constraint
+            let parameters = constraint
                 .slots
                 .iter()
                 .filter_map(|slot| slot.checked_sub(space.input.len()));
-            let deepest = parameters.try_fold(0, |deepest, parameter| {
+            let deepest = parameters.clone().try_fold(0, |deepest, parameter| {
                 Some(depth_of[parameter]?.max(deepest))
             });
             if let Some(level) = deepest.and_then(|depth| levels.get_mut(depth)) {
-                level.tests.push(constraint);
+                let reads = parameters.map(|at| (at, space.parameters[at].values.len()));
+                level.tests.push(Test {
+                    constraint,
+                    reads: reads.collect(),
+                    answers: Vec::new(),
+                });
             }
         }
         let config = vec![0; space.parameters.len()];
@@ -60,26 +89,117 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// For a long walk: a constraint that skips a parameter is asked the same again and again.
+    pub fn remember_answers(&mut self) {
+        let mut room = REMEMBERED_ANSWERS;
+        for test in self.levels.iter_mut().flat_map(|level| &mut level.tests) {
+            let counts = test.reads.iter().map(|(_, count)| *count);
+            let combinations = counts.fold(1, usize::saturating_mul);
+            if combinations <= room {
+                room -= combinations;
+                test.answers = vec![None; combinations];
+            }
+        }
+    }
+
+    /// Knuth's estimate of the steps of the whole walk: the mean over a few random descents.
+    pub fn estimate_steps(&mut self) -> f64 {
+        let (mut rng, mut total) = (Rng::with_seed(0), 0.0);
+        for _ in 0..DESCENTS {
+            let mut branches = 1.0;
+            for depth in 0..self.levels.len() {
+                let count = self.choices(depth);
+                total += branches * count as f64;
+                let open: Vec<usize> = (0..count)
+                    .filter(|index| self.bind(depth, *index))
+                    .collect();
+                let Some(index) = rng.choice(&open) else {
+                    break;
+                };
+                self.bind(depth, *index);
+                branches *= open.len() as f64;
+            }
+        }
+        total / f64::from(DESCENTS)
+    }
+
+    /// Tries short walks from random starts. The first are too short to step aside from a broken
+    /// constraint, so they favour no combination. Later ones grow, to reach those that are rare.
+    pub fn seek(&mut self, walks: usize, rng: &mut Rng) -> Option<&[u32]> {
+        let found = (0..walks).any(|walk| {
+            for depth in 0..self.levels.len() {
+                self.levels[depth].start = rng.usize(..self.choices(depth));
+                self.levels[depth].tried = 0;
+            }
+            self.depth = 0;
+            let detours = walk.saturating_sub(UNBIASED_WALKS).isqrt();
+            let mut steps = (self.levels.len() * (1 + detours)) as u64;
+            self.advance(&mut steps).is_some()
+        });
+        found.then_some(&self.config)
+    }
+
+    /// Changes a valid combination many times, two parameters at a time, and keeps it valid.
+    pub fn stroll(&mut self, from: &[u32], rng: &mut Rng) -> &[u32] {
+        let depths = 0..self.levels.len();
+        self.config = from.to_vec();
+        self.values = self.space.slots(from);
+        for _ in 0..STROLL_STEPS_PER_PARAMETER * depths.len() {
+            let moved = [(); 2].map(|()| rng.usize(depths.clone()));
+            let before =
+                moved.map(|depth| (depth, self.config[self.levels[depth].parameter] as usize));
+            for depth in moved {
+                self.set(depth, rng.usize(..self.choices(depth)));
+            }
+            if !depths.clone().all(|depth| self.holds(depth)) {
+                before
+                    .into_iter()
+                    .for_each(|(depth, index)| self.set(depth, index));
+            }
+        }
+        &self.config
+    }
+
+    fn choices(&self, depth: usize) -> usize {
+        self.space.parameters[self.levels[depth].parameter]
+            .values
+            .len()
+    }
+
+    /// Gives a level's parameter a value, and says whether the level's constraints hold.
+    #[inline]
+    fn bind(&mut self, depth: usize, index: usize) -> bool {
+        self.set(depth, index);
+        self.holds(depth)
+    }
+
+    #[inline]
+    fn set(&mut self, depth: usize, index: usize) {
+        let parameter = self.levels[depth].parameter;
+        self.config[parameter] = index as u32;
+        self.values[self.space.input.len() + parameter] =
+            self.space.parameters[parameter].values[index];
+    }
+
+    #[inline]
+    fn holds(&mut self, depth: usize) -> bool {
+        (self.levels[depth].tests.iter_mut()).all(|test| test.holds(&self.config, &self.values))
+    }
+
     /// The next valid combination. `None` at the end, or when `steps` has run down to zero.
     pub fn advance(&mut self, steps: &mut u64) -> Option<&[u32]> {
         loop {
             *steps = steps.checked_sub(1)?;
             let level = self.levels.get_mut(self.depth)?;
-            let choices = &self.space.parameters[level.parameter].values;
-            if level.tried == choices.len() {
+            let count = self.space.parameters[level.parameter].values.len();
+            if level.tried == count {
                 self.depth = self.depth.checked_sub(1)?;
                 level.tried = 0;
                 continue;
             }
-            let index = (level.start + level.tried) % choices.len();
+            let index = level.start + level.tried;
             level.tried += 1;
-            self.config[level.parameter] = index as u32;
-            self.values[self.space.input.len() + level.parameter] = choices[index];
-            if level
-                .tests
-                .iter()
-                .all(|constraint| constraint.holds(&self.values))
-            {
+            if self.bind(self.depth, index.checked_sub(count).unwrap_or(index)) {
                 if self.depth + 1 == self.levels.len() {
                     return Some(&self.config);
                 }

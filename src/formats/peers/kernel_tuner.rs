@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::document::{Object, Problem};
 use super::{Measured, name, numbers, value};
 use crate::store::{Record, Status};
-use crate::value::{Name, Named, Value, label};
+use crate::value::{Name, Named, Value};
 
 pub(super) const LIST: &str = "cache";
 
@@ -50,7 +50,8 @@ pub(super) fn reader(
     let inputs = PROBLEM_SIZE.into_iter().zip(sizes);
     let inputs = inputs.filter(|(_, size)| !size.is_null() && *size != "callable");
     stamp.dimensions.inputs = inputs.map(|(axis, n)| (axis.into(), value(n))).collect();
-    stamp.dataset = label(&stamp.dimensions.inputs).into();
+    let sizes = stamp.dimensions.inputs.iter().map(|(_, n)| n.to_string());
+    stamp.dataset = Vec::from_iter(sizes).join("x").into();
     stamp.program = name(key("kernel_name")).unwrap_or(stamp.program);
     stamp.device = name(key("device_name"));
     Ok(move |entry: Object| record(&entry, &names, stamp.clone()))

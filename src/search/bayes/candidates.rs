@@ -22,7 +22,9 @@ pub fn gather(space: &Space, ledger: &Ledger, rng: &mut Rng) -> Vec<Config> {
     }
     nearby.extend((0..MUTANTS).filter_map(|_| mutant(space, &leaders, rng)));
     nearby.retain(|config| space.contains(config));
-    let strangers = (0..STRANGERS).map_while(|_| space.sample(rng));
+    // In a space too large to count, they are slow to draw and seldom any good.
+    let strangers = space.count().map_or(STRANGERS / 8, |_| STRANGERS);
+    let strangers = (0..strangers).map_while(|_| space.sample(rng));
     let new = (nearby.into_iter().chain(strangers)).filter(|config| !ledger.contains(config));
     Vec::from_iter(new.collect::<IndexSet<Config, foldhash::fast::RandomState>>())
 }

@@ -15,8 +15,9 @@ const NOISE: Belief = Belief {
     spread: 1.5,
 };
 
-const WEIGHT_SPREAD: f32 = 0.5;
-const WIDEST_WEIGHT_SPREAD: f32 = 1.5;
+/// A few dozen results say little about the weights, and a loose prior fits them to chance.
+const WEIGHT_SPREAD: f32 = 0.35;
+const WIDEST_WEIGHT_SPREAD: f32 = 2.0;
 const LONGEST_STEP: f32 = 0.7;
 
 /// A normal distribution of a logarithm.
@@ -80,10 +81,11 @@ impl Kernel {
         let crowding = space.varying().len() as f32 / USUAL_PARAMETERS;
         let prior = |feature: &Feature| {
             let weight: f32 = match feature.aspect {
-                Aspect::Magnitude => 0.3,
+                // A long list is mostly a fine grid over a range that is no wider in effect.
+                Aspect::Magnitude => 0.3 * (5.0 / feature.levels.len().min(32) as f32).powf(0.4),
                 Aspect::Label => 0.2,
                 Aspect::Switch => 0.12,
-                Aspect::Alignment => 0.08,
+                Aspect::Alignment => 0.14,
                 Aspect::PowerOfTwo => 0.05,
             };
             Fitted::new(Belief {

@@ -22,8 +22,9 @@ fn terms(rows: &DMatrix<f64>) -> DMatrix<f64> {
     for (at, column) in rows.column_iter().enumerate() {
         columns.push(column.into());
         if rows.ncols() <= MOST_MULTIPLIED {
-            // Products are scaled down, so the penalty favours the plain terms.
-            let others = rows.column_iter().take(at + 1);
+            columns.push(column.component_mul(&column));
+            // Mixed terms are many. Scaled down, they are the first that the penalty drops.
+            let others = rows.column_iter().take(at);
             columns.extend(others.map(|other| column.component_mul(&other) / 4.0));
         }
     }

@@ -23,10 +23,9 @@ pub fn train(rows: &DMatrix<f64>, targets: &DVector<f64>, rng: &mut Rng) -> Pred
         let errors = (&hidden * &second - targets) / count;
         let slopes = hidden.map(|unit| 0.25 - unit * unit);
         let blame = (&errors * second.transpose()).component_mul(&slopes);
-        first_speed =
-            first_speed * MOMENTUM - (&transposed * blame + &first * PENALTY / count) * RATE;
+        first_speed = first_speed * MOMENTUM - (&transposed * blame + &first * PENALTY) * RATE;
         second_speed =
-            second_speed * MOMENTUM - (hidden.tr_mul(&errors) + &second * PENALTY / count) * RATE;
+            second_speed * MOMENTUM - (hidden.tr_mul(&errors) + &second * PENALTY) * RATE;
         first += &first_speed;
         second += &second_speed;
     }

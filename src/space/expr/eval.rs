@@ -135,14 +135,46 @@ impl<'a> Evaluator<'a> {
         item.copied().ok_or(EvalError::Index)
     }
 
+    /// Constraints mostly compare sums and products of integers, and are tested by the million.
+    fn operand(&mut self, node: &Node) -> Result<Value, EvalError> {
+        (self.plain_integer(node)).map_or_else(|| self.scalar(node), |int| Ok(Value::Int(int)))
+    }
+
+    /// `None` for anything but integer arithmetic that succeeds.
+    #[inline(always)]
+    fn plain_integer(&self, node: &Node) -> Option<i64> {
+        match node {
+            Node::Constant(Value::Int(int)) => Some(*int),
+            Node::Slot(slot) => match self.values[*slot] {
+                Value::Int(int) => Some(int),
+                _ => None,
+            },
+            _ => self.plain_arithmetic(node),
+        }
+    }
+
+    fn plain_arithmetic(&self, node: &Node) -> Option<i64> {
+        let (operator, pair) = match node {
+            Node::Binary(operator, pair) => (*operator, pair),
+            Node::Named(node) => return self.plain_integer(node),
+            _ => return None,
+        };
+        let (left, right) = (self.plain_integer(&pair[0])?, self.plain_integer(&pair[1])?);
+        match operator {
+            Operator::Add => left.checked_add(right),
+            Operator::Multiply => left.checked_mul(right),
+            _ => integer(apply(operator, Value::Int(left), Value::Int(right)).ok()?),
+        }
+    }
+
     fn compare(&mut self, first: &Node, rest: &[(Comparison, Node)]) -> Result<bool, EvalError> {
-        let mut left = self.scalar(first)?;
+        let mut left = self.operand(first)?;
         for (comparison, node) in rest {
             let holds = if let Comparison::In | Comparison::NotIn = comparison {
                 self.list(node)?.into_iter().any(|item| equal(item, left))
                     == (*comparison == Comparison::In)
             } else {
-                let right = self.scalar(node)?;
+                let right = self.operand(node)?;
                 let left = std::mem::replace(&mut left, right);
                 match comparison {
                     Comparison::Less => order(left, right)?.is_lt(),
