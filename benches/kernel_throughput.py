@@ -69,7 +69,7 @@ def run_kernel_tuner(api: str, records: list[Record]) -> tuple[float, list[Recor
 
     sizes = [(group_size(record, "X"), group_size(record, "Y")) for record in records]
     rng = np.random.default_rng(0)
-    arguments = [
+    arguments: list[Any] = [
         *map(np.int32, (WIDTH, HEIGHT, PITCH)),
         rng.random(PITCH * (HEIGHT + 6), dtype=np.float32),
         rng.random(49, dtype=np.float32) / 24,
@@ -103,7 +103,8 @@ def run_kernel_tuner(api: str, records: list[Record]) -> tuple[float, list[Recor
 def compare_times(records: list[Record], results: list[Record]) -> None:
     pairs = [(records[result["INDEX"]], result) for result in results if "times" in result]
     pairs = [(ours, theirs) for ours, theirs in pairs if ours["time_s"]]
-    for name, statistic in [("minimum", min), ("mean", statistics.mean)]:
+    summaries: list[tuple[str, Any]] = [("minimum", min), ("mean", statistics.mean)]
+    for name, statistic in summaries:
         ratios = [1e3 * ours["time_s"] / statistic(theirs["times"]) for ours, theirs in pairs]
         within = sum(abs(ratio - 1) <= 0.03 for ratio in ratios)
         print(
