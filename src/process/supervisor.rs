@@ -137,6 +137,14 @@ impl Supervised<'_> {
         let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
     }
 
+    /// Kills the group without waiting for it, for when tunewright is about to exit.
+    pub fn abandon(&mut self) {
+        if self.status.is_none() {
+            self.kill_group();
+            self.status = Some(ExitStatus::default());
+        }
+    }
+
     /// Has the reaper kill descendants that have left the group.
     pub(super) fn kill_strays(&self) -> io::Result<()> {
         self.supervisor.tell('?', &format!("{MARK}={}", self.mark))

@@ -10,14 +10,15 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{Reply, Request, Stage};
 use super::worker::MARK;
-use crate::process::{Limit, Supervised, TICK, describe_exit};
+use crate::process::{Cancel, Limit, Supervised, TICK, describe_exit};
 use crate::target::Host;
 
 /// For all that no timeout of the spec's covers: starting a driver, or a slow reference.
-pub const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 pub struct Link<'a> {
     process: Supervised<'a>,
+    cancel: &'a Cancel,
     /// A socket, since a kernel's `printf` goes to stdout.
     socket: BufReader<UnixStream>,
     /// Where the worker last said it was.
@@ -51,6 +52,7 @@ impl<'a> Link<'a> {
             .spawn(&mut command, host.pin.map(|cores| &cores.set))?;
         Ok(Link {
             process,
+            cancel: host.cancel,
             socket: BufReader::new(ours),
             stage: Stage::Setup,
         })
@@ -99,5 +101,14 @@ impl<'a> Link<'a> {
     /// Starts the worker's end without waiting for it.
     pub fn kill(&self) {
         self.process.kill_group();
+    }
+}
+
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        // A driver takes a second to tear down many contexts, and an interrupt should not wait.
+        if self.cancel.signal().is_some() {
+            self.process.abandon();
+        }
     }
 }
