@@ -52,7 +52,10 @@ impl Overview {
         let mut text = format!("{}\n", self.tally);
         for headline in self.headlines.iter().take(MOST_TERMINAL_ROWS) {
             let (figure, evidence) = (&headline.figure, headline.all_evidence());
-            let name = inert(&format!("{} ({})", headline.workload, headline.setting));
+            let name = match headline.setting.as_str() {
+                "" => inert(&headline.workload),
+                setting => inert(&format!("{} ({setting})", headline.workload)),
+            };
             text += &format!("\n{name}\n  {figure} ({evidence})\n");
             if let Some(configuration) = &headline.configuration {
                 let mut shown: String = configuration.chars().take(MOST_TERMINAL_CHARS).collect();

@@ -9,7 +9,7 @@ use crate::value::{Name, Named, Value};
 
 /// How many advised configurations a search tries, and how many winners of one source are kept
 /// for that: some may be invalid here.
-const TRIED: usize = 6;
+const TRIED: usize = 4;
 const KEPT: usize = 50;
 
 #[derive(Clone, Debug, Default)]

@@ -6,12 +6,16 @@ use indexmap::IndexSet;
 use crate::search::Ledger;
 use crate::space::{Config, Space};
 
-const LEADERS: usize = 4;
+const LEADERS: usize = 6;
 
 /// At most this many of each leader's neighbours.
 const NEIGHBOURS: usize = 60;
-const MUTANTS: usize = 100;
 const STRANGERS: usize = 80;
+
+/// More mutants make for better choices, and each costs in proportion to the results times the
+/// parameters. So their number is this much work, within bounds.
+const MUTANT_WORK: usize = 250_000;
+const MUTANTS: (usize, usize) = (100, 800);
 
 /// Valid and new: the leaders' neighbours, some further from them, and some from anywhere.
 pub fn gather(space: &Space, ledger: &Ledger, rng: &mut Rng) -> Vec<Config> {
@@ -20,7 +24,9 @@ pub fn gather(space: &Space, ledger: &Ledger, rng: &mut Rng) -> Vec<Config> {
     for leader in &leaders {
         nearby.extend(neighbours(space, leader, rng));
     }
-    nearby.extend((0..MUTANTS).filter_map(|_| mutant(space, &leaders, rng)));
+    let each = (ledger.len() * space.varying().len()).max(1);
+    let mutants = (MUTANT_WORK / each).clamp(MUTANTS.0, MUTANTS.1);
+    nearby.extend((0..mutants).filter_map(|_| mutant(space, &leaders, rng)));
     nearby.retain(|config| space.contains(config));
     // In a space too large to count, they are slow to draw and seldom any good.
     let strangers = space.count().map_or(STRANGERS / 8, |_| STRANGERS);

@@ -46,6 +46,7 @@ pub struct Bayes<'a> {
     kernel: Kernel,
     process: Process,
     shortlist: Option<Shortlist>,
+    asked: usize,
     /// How many results there were when the kernel last learnt, and when the shortlist was made.
     learnt_at: usize,
     listed_at: usize,
@@ -59,6 +60,7 @@ impl<'a> Bayes<'a> {
             random,
             process: Process::default(),
             shortlist: None,
+            asked: 0,
             learnt_at: 0,
             listed_at: 0,
         }
@@ -123,7 +125,10 @@ impl<'a> Bayes<'a> {
 
 impl Strategy for Bayes<'_> {
     fn ask(&mut self, ledger: &Ledger) -> Ask<Config> {
-        let choice = match ledger.len() < START || ledger.settled() < START / 2 {
+        // Advised configurations are much alike, and do not make a start. Many stored ones do.
+        self.asked += 1;
+        let is_starting = self.asked < START && ledger.len() < 2 * START;
+        let choice = match is_starting || ledger.settled() < START / 2 {
             true => self.start(ledger),
             false => self.most_promising(ledger),
         };
