@@ -10,6 +10,7 @@ Needs kernel_tuner, and pyopencl or cupy.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -101,15 +102,17 @@ def run_kernel_tuner(api: str, records: list[Record]) -> tuple[float, list[Recor
 
 
 def compare_times(records: list[Record], results: list[Record]) -> None:
-    pairs = [(records[result["INDEX"]], result) for result in results if "times" in result]
-    pairs = [(ours, theirs) for ours, theirs in pairs if ours["time_s"]]
+    """Holds our times against their minimum, and their mean, which is the time they report."""
+    timed = [(records[result["INDEX"]]["time_s"], result.get("times")) for result in results]
     summaries: list[tuple[str, Any]] = [("minimum", min), ("mean", statistics.mean)]
-    for name, statistic in summaries:
-        ratios = [1e3 * ours["time_s"] / statistic(theirs["times"]) for ours, theirs in pairs]
-        within = sum(abs(ratio - 1) <= 0.03 for ratio in ratios)
+    for (name, statistic), least_ms in itertools.product(summaries, [0.0, 0.5]):
+        pairs = [(1e3 * ours, statistic(theirs)) for ours, theirs in timed if ours and theirs]
+        pairs = [(ours, theirs) for ours, theirs in pairs if ours >= least_ms]
+        ratios = [ours / theirs for ours, theirs in pairs]
         print(
-            f"our time over their {name}: median {statistics.median(ratios):.4f},"
-            f" {within} of {len(ratios)} within 3%"
+            f"from {least_ms} ms, against their {name}: median ratio {statistics.median(ratios):.4f},"
+            f" difference {1e3 * statistics.median(a - b for a, b in pairs):+.1f} µs,"
+            f" {sum(abs(ratio - 1) <= 0.03 for ratio in ratios)} of {len(ratios)} within 3%"
         )
 
 

@@ -92,9 +92,7 @@ class Peer:
         # A repeat or an invalid configuration costs the peer nothing.
         tried = dict.fromkeys(self.key(result) for result in results)
         times = [self.times[key] for key in tried if key in self.times]
-        times = [
-            time if isinstance(time, float) else max(self.worked) for time in times
-        ]
+        times = [time if isinstance(time, float) else max(self.worked) for time in times]
         return [min(times[:count]) / min(self.worked) - 1 for count in MILESTONES]
 
     def restriction(self) -> Any:

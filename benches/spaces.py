@@ -28,9 +28,7 @@ def building(t1: Path) -> None:
     valid = json.loads(tunewright("plan", t1, "--json"))["valid"]
     assert valid == Searchspace(values, conditions, 1024).size
     ours = min(timeit.repeat(lambda: tunewright("plan", t1), number=1, repeat=5))
-    theirs = min(
-        timeit.repeat(lambda: Searchspace(values, conditions, 1024), number=1, repeat=5)
-    )
+    theirs = min(timeit.repeat(lambda: Searchspace(values, conditions, 1024), number=1, repeat=5))
     print(
         f"{t1.name}: {valid} valid in {ours * 1e3:.1f} ms;"
         f" Kernel Tuner {theirs * 1e3:.0f} ms, {theirs / ours:.0f} times as long"
@@ -44,9 +42,7 @@ def choosing(space: Path, budget: int, scratch: Path) -> None:
     print(f"a choice at {budget} evaluations: {re.findall('took (.* ms)', notes)[0]}")
 
 
-def starting(
-    name: str, count: int, values: list[int], limit: int, scratch: Path
-) -> None:
+def starting(name: str, count: int, values: list[int], limit: int, scratch: Path) -> None:
     names = [f"P{at}" for at in range(count)]
     lines = ["[program]", 'run = "true"', "[params]"]
     lines += [f"{parameter} = {values}" for parameter in names]
@@ -56,14 +52,9 @@ def starting(
     records = scratch / spec.stem
     command = [str(BINARY), "collect", str(spec), "--data", str(scratch)]
     start = time.monotonic()
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as run:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         for wanted in [2, 500]:
-            while (
-                sum(f.read_bytes().count(b"\n") for f in records.glob("*.jsonl"))
-                < wanted
-            ):
+            while sum(f.read_bytes().count(b"\n") for f in records.glob("*.jsonl")) < wanted:
                 assert run.poll() is None
                 time.sleep(0.01)
             status = Path(f"/proc/{run.pid}/status").read_text()

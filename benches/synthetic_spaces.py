@@ -48,9 +48,7 @@ class Gpu:
         self.units = rng.randint(30, 130)
         self.balance = rng.uniform(2, 10)
 
-    def slowdown(
-        self, threads: int, registers: int, shared: int, blocks: int
-    ) -> float | None:
+    def slowdown(self, threads: int, registers: int, shared: int, blocks: int) -> float | None:
         """What idle lanes, low occupancy, a last partial wave and spills cost."""
         lanes = math.ceil(threads / self.warp) * self.warp
         resident = min(
@@ -122,9 +120,7 @@ def product(rng: random.Random) -> Space:
         traffic = 8 * gpu.balance * (1 / m + 1 / n)
         return slowdown and slowdown * (max(1 + 2 * loads, traffic) + 2 * (a or b) / k)
 
-    def valid(
-        m: int, n: int, _k: int, x: int, y: int, vm: int, vn: int, *_: int
-    ) -> bool:
+    def valid(m: int, n: int, _k: int, x: int, y: int, vm: int, vn: int, *_: int) -> bool:
         return m % (x * vm) == 0 and n % (y * vn) == 0
 
     tiles, threads, vectors = [16, 32, 64, 128], [8, 16, 32], [1, 2, 4, 8]
