@@ -12,7 +12,7 @@ mod walk;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fastrand::Rng;
 
@@ -79,7 +79,8 @@ pub struct Space {
     input: Vec<Value>,
     parameters: Arc<[Parameter]>,
     constraints: Vec<Constraint>,
-    groups: Vec<Group>,
+    /// Listed when first needed: testing a configuration needs none.
+    groups: OnceLock<Vec<Group>>,
     varying: Vec<usize>,
 }
 
@@ -90,16 +91,21 @@ impl Space {
         parameters: Arc<[Parameter]>,
         constraints: Vec<Constraint>,
     ) -> Self {
-        let mut space = Space::ungrouped(input, parameters, constraints);
-        space.groups = Group::partition(&space);
-        space
+        let varying = (0..parameters.len()).filter(|at| parameters[*at].values.len() > 1);
+        Space {
+            varying: varying.collect(),
+            input,
+            parameters,
+            constraints,
+            groups: OnceLock::new(),
+        }
     }
 
     /// The space of exactly these configurations. There must be a parameter.
     pub fn listed(parameters: Arc<[Parameter]>, mut configs: Vec<Config>) -> Self {
         configs.sort_unstable();
         configs.dedup();
-        let mut space = Space::ungrouped(Vec::new(), parameters, Vec::new());
+        let mut space = Space::new(Vec::new(), parameters, Vec::new());
         let members: foldhash::HashSet<_> = configs.iter().map(|at| space.slots(at)).collect();
         let everything = 0..space.parameters.len();
         let is_member = move |values: &[Value]| members.contains(values);
@@ -108,25 +114,12 @@ impl Space {
             everything.clone().collect(),
             is_member,
         ));
-        space
-            .groups
-            .push(Group::listed(everything.collect(), configs.concat()));
+        space.groups = vec![Group::listed(everything.collect(), configs.concat())].into();
         space
     }
 
-    fn ungrouped(
-        input: Vec<Value>,
-        parameters: Arc<[Parameter]>,
-        constraints: Vec<Constraint>,
-    ) -> Self {
-        let varying = (0..parameters.len()).filter(|at| parameters[*at].values.len() > 1);
-        Space {
-            varying: varying.collect(),
-            input,
-            parameters,
-            constraints,
-            groups: Vec::new(),
-        }
+    fn groups(&self) -> &[Group] {
+        self.groups.get_or_init(|| Group::partition(self))
     }
 
     /// The positions of the parameters that have more than one value.
@@ -162,10 +155,10 @@ impl Space {
 
     /// How many configurations are valid; `None` when they are too many to count.
     pub fn count(&self) -> Option<u64> {
-        if self.groups.iter().any(|group| group.count() == Some(0)) {
+        if self.groups().iter().any(|group| group.count() == Some(0)) {
             return Some(0);
         }
-        self.groups.iter().try_fold(1_u64, |product, group| {
+        self.groups().iter().try_fold(1_u64, |product, group| {
             product.checked_mul(group.count()? as u64)
         })
     }
@@ -220,7 +213,7 @@ impl Space {
     /// Lets each group set its parameters, the last group first.
     fn assemble(&self, mut set: impl FnMut(&Group, &mut Config) -> Option<()>) -> Option<Config> {
         let mut config = vec![0; self.parameters.len()];
-        self.groups
+        self.groups()
             .iter()
             .rev()
             .try_for_each(|group| set(group, &mut config))?;
@@ -234,7 +227,7 @@ impl Space {
             None => {
                 // Group after group, so that a dead end is left without trying what follows it.
                 let order: Vec<usize> = self
-                    .groups
+                    .groups()
                     .iter()
                     .flat_map(Group::members)
                     .copied()
