@@ -349,7 +349,7 @@ fn a_t1_file_runs_as_it_is() {
     let mut t1 = serde_json::json!({
         "ConfigurationSpace": {
             "TuningParameters": [
-                { "Name": "block_size_x", "Type": "uint", "Values": "[8] + list(range(16, 32+1, 16))", "Default": 16 },
+                { "Name": "block_size_x", "Type": "uint", "Values": "[8] + list(range(16, 32+1, 16))", "Default": "16.0" },
                 { "Name": "work", "Type": "int", "Values": "[2**i for i in range(3)]", "Default": [2] }],
             "Conditions": [{ "Parameters": ["work"], "Expression": "16 <= block_size_x * work <= 32" }] },
         "KernelSpecification": {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use tunewright::process::{Cancel, Limit};
-use tunewright::proof::{Standing, Verdict};
+use tunewright::proof::{FINALISTS, Standing, Verdict};
 use tunewright::runner::{Event, History, Options, Processors, RunError, Runner, Sink};
 use tunewright::search::Method;
 use tunewright::spec::{self, Overrides, Source, Trial};
@@ -170,6 +170,7 @@ fn tune(truth: Vec<f64>, weather: Weather, seed: u64, overrides: &Overrides) -> 
         finalists: standing
             .finalists
             .iter()
+            .take(FINALISTS)
             .map(|record| index(record))
             .collect(),
         leader: contenders

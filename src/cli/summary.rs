@@ -21,7 +21,6 @@ pub struct Summary {
     /// How many configurations, counted once for each dataset, have ended in each status.
     statuses: BTreeMap<Status, usize>,
     workloads: Vec<Answer>,
-    pub report: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -72,7 +71,6 @@ impl Summary {
             workloads: standings
                 .map(|standing| Answer::of(experiment, &standing))
                 .collect(),
-            report: None,
         }
     }
 }
@@ -185,9 +183,7 @@ impl fmt::Display for Summary {
                 "\n\nwarning: nothing was checked, so a wrong answer would have passed; there is no output to compare"
             )?;
         }
-        self.report
-            .iter()
-            .try_for_each(|report| write!(f, "\n\nReport: {report}"))
+        Ok(())
     }
 }
 

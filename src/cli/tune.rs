@@ -26,30 +26,28 @@ pub fn run(args: Args) -> Result<(), Exit> {
         spec::load(&args.spec, &args.collector.changes.overrides()).map_err(Exit::usage)?;
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let records = args.collector.measure(&mut experiment, &cancel)?;
-    let mut summary = Summary::of(&experiment, &records);
+    let summary = Summary::of(&experiment, &records);
 
+    // The answer comes first: it stands even if the report is interrupted or cannot be written.
+    if !args.collector.json {
+        print(&summary)?;
+    }
     let out = args
         .out
         .unwrap_or_else(|| Path::new("reports").join(experiment.name.as_str()));
-    let report = (!cancel.is_set())
-        .then(|| {
-            analyze::report(
-                records.into_iter().flatten().collect(),
-                &out,
-                &args.analysis,
-            )
-        })
-        .transpose();
-    // The answer is printed even when its report cannot be written.
-    summary.report = report
-        .as_ref()
-        .ok()
-        .and_then(|page| Some(page.as_ref()?.display().to_string()));
+    let page = collect::unless_interrupted(&cancel).and_then(|()| {
+        Cancel::exit_on_signals().map_err(Exit::failed)?;
+        analyze::report(
+            records.into_iter().flatten().collect(),
+            &out,
+            &args.analysis,
+        )
+    });
     if args.collector.json {
-        print(format_args!("{:#}", serde_json::json!(summary)))?;
-    } else {
-        print(summary)?;
+        let mut json = serde_json::json!(summary);
+        json["report"] = page.as_ref().ok().map(|page| page.to_string_lossy()).into();
+        print(format_args!("{json:#}"))?;
+        return page.map(drop);
     }
-    report?;
-    collect::unless_interrupted(&cancel)
+    print(format_args!("\nReport: {}", page?.display()))
 }

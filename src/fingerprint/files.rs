@@ -8,7 +8,9 @@ use std::time::SystemTime;
 use super::mentions::Mentions;
 use super::{FingerprintError, Notes};
 use crate::source_files::{is_source, with_headers};
-use crate::spec::{self, Experiment, Fill, KernelSpec, Passing, ProgramSpec, Subject, Trial};
+use crate::spec::{
+    self, Experiment, Fill, KernelSpec, Passing, ProgramSpec, Subject, Template, Trial, Workload,
+};
 use crate::target::program::Commands;
 use crate::value::Value;
 
@@ -115,7 +117,7 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
             Mentions::default(),
             Mentions::default(),
         );
-        for trial in variations(experiment, at) {
+        for trial in variations(experiment, spec, at) {
             let job = commands.job(&trial, Path::new("/{dir}"));
             spec.build
                 .iter()
@@ -221,18 +223,22 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
     Ok(Files { shared, named }.without(&written))
 }
 
-/// The baseline, and the baseline with each other value of each parameter.
-fn variations(experiment: &Experiment, workload: usize) -> Vec<Trial> {
+/// The baseline, and the baseline with each other value that could be part of a file's name.
+fn variations(experiment: &Experiment, spec: &ProgramSpec, workload: usize) -> Vec<Trial> {
+    let Workload { space, inputs, .. } = &experiment.workloads[workload];
+    let templates = || {
+        spec.commands()
+            .chain(&spec.check.command)
+            .chain(spec.written_files())
+    };
     let baseline = experiment.baseline(workload);
     let mut trials = vec![baseline.clone()];
-    for (at, parameter) in experiment.workloads[workload]
-        .space
-        .parameters()
-        .iter()
-        .enumerate()
-    {
+    for (at, parameter) in space.parameters().iter().enumerate() {
+        let is_named = templates()
+            .flat_map(Template::exprs)
+            .any(|expr| expr.slots().contains(&(inputs.len() + at)));
         for (index, value) in parameter.values.iter().enumerate() {
-            if index < NUMBERS_TRIED || matches!(value, Value::Text(_)) {
+            if (is_named && index < NUMBERS_TRIED) || matches!(value, Value::Text(_)) {
                 let mut trial = baseline.clone();
                 trial.config[at] = index as u32;
                 trials.push(trial);

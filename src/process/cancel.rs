@@ -36,6 +36,18 @@ impl Cancel {
         Ok(cancel)
     }
 
+    /// From here on, those signals end the process at once again.
+    pub fn exit_on_signals() -> io::Result<()> {
+        [SIGINT, SIGTERM].into_iter().try_for_each(|signal| {
+            signal_hook::flag::register_conditional_shutdown(
+                signal,
+                128 + signal,
+                Arc::new(true.into()),
+            )
+            .map(drop)
+        })
+    }
+
     /// One that shares the signal, and has a deadline and an abort of its own.
     pub fn until(&self, deadline: Option<Instant>) -> Self {
         Cancel {

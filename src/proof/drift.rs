@@ -35,13 +35,7 @@ pub fn levels(run: &[&Record], is_baseline: impl Fn(&Record) -> bool) -> Option<
         .filter_map(|(record, moment)| Some((moment, ranking_cost(record)?)))
         .unzip();
     let last = times.len().checked_sub(1)?;
-    // A running median drops one disturbed measurement, and keeps slopes and steps.
-    let smooth: Vec<f64> = (0..=last)
-        .map(|i| match i {
-            _ if i == 0 || i == last => Some(times[i]),
-            _ => Statistic::Median.of(&times[i - 1..=i + 1]),
-        })
-        .collect::<Option<_>>()?;
+    let smooth = smoothed(&times);
     let level_at = |moment: f64| match anchored.partition_point(|at| *at <= moment) {
         0 => smooth[0],
         next if next > last => smooth[last],
@@ -51,4 +45,25 @@ pub fn levels(run: &[&Record], is_baseline: impl Fn(&Record) -> bool) -> Option<
         }
     };
     Some(moments.into_iter().map(level_at).collect())
+}
+
+/// Tukey's running median: it drops one disturbed measurement, and keeps slopes and steps.
+fn smoothed(values: &[f64]) -> Vec<f64> {
+    let median = |three: &[f64]| Statistic::Median.of(three).unwrap_or(three[0]);
+    let inner: Vec<f64> = values.windows(3).map(median).collect();
+    let ([first, .., last], [second, ..], [.., last_but_one]) = (values, &inner[..], &inner[..])
+    else {
+        return values.to_vec();
+    };
+    // An end has one neighbour, so the line through the next two casts the third vote.
+    let end = |own: f64, next: f64, after: Option<&f64>| {
+        after.map_or(own, |after| {
+            median(&[own, next, next * (next / after).powi(2)])
+        })
+    };
+    let ends = [
+        end(*first, *second, inner.get(1)),
+        end(*last, *last_but_one, inner.iter().rev().nth(1)),
+    ];
+    [&ends[..1], &inner, &ends[1..]].concat()
 }

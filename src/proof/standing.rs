@@ -11,7 +11,7 @@ use super::drift;
 use crate::store::{Configuration, Phase, Record, Status};
 use crate::value::Name;
 
-/// How many configurations the search nominates.
+/// How many configurations the search nominates by rank. The plain fastest may join them.
 pub const FINALISTS: usize = 3;
 
 /// A configuration that took more than this times the baseline's time is not worth confirming.
@@ -116,12 +116,14 @@ impl<'a> Standing<'a> {
             }
         });
         let mut seen = HashSet::from([reference.clone()]);
-        let finalists: Vec<&Record> = ranked
+        let mut finalists: Vec<&Record> = ranked
             .into_iter()
             .map(|(_, record)| record)
             .filter(|record| seen.insert(record.configuration()) && !failed_last_time(record))
             .take(FINALISTS)
             .collect();
+        // A disturbed baseline flatters its neighbours, and they must not crowd out the fastest.
+        finalists.extend(seen.insert(fastest.configuration()).then_some(fastest));
 
         let confirmation = Confirmation::latest(records, &reference).filter(|confirmation| {
             let nothing_since = searched

@@ -117,7 +117,16 @@ fn read(path: &Path) -> Result<Source, SpecError> {
     }
 }
 
+/// A folder stands for the one spec under it.
 pub fn load(path: &Path, overrides: &Overrides) -> Result<Experiment, SpecError> {
+    let [path] = &find(path)?[..] else {
+        let problem =
+            "this folder holds several specs; name one, or use `collect` for all".to_owned();
+        return Err(SpecError::Unusable {
+            path: path.to_owned(),
+            problem,
+        });
+    };
     let source = match extension(path).as_str() {
         "c" => single_file(path, "{cc}")?,
         "cc" | "cpp" | "cxx" => single_file(path, "{cxx}")?,

@@ -191,9 +191,16 @@ impl Translator<'_> {
             self.configuration.add_slot(name);
             self.lists.define(name, Expr::constant_list(&values));
             spec["params"][name] = json!(values);
-            let default = default.get(0).unwrap_or(default);
-            if values.iter().any(|value| json!(value) == *default) {
-                spec["baseline"][name] = default.clone();
+            // Files have it as `16`, `16.0`, `"16"` and `[16]`.
+            let default = written(default.get(0).unwrap_or(default));
+            let is_default = |value: &&Value| {
+                written(&json!(value)) == default
+                    || default
+                        .parse()
+                        .is_ok_and(|number| value.as_f64() == Some(number))
+            };
+            if let Some(value) = values.iter().find(is_default) {
+                spec["baseline"][name] = json!(value);
             }
         }
         for Condition { expression } in &space.conditions {

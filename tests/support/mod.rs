@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -214,4 +214,20 @@ pub fn shared(path: &str) -> Option<String> {
         return None;
     }
     Some(path)
+}
+
+/// A spec whose `run` may print a time as `took 1.000 s`. `rest` goes on in `[program]`.
+pub fn timed(run: &str, rest: &str) -> Project {
+    Project::new(&format!(
+        "[program]\nrun = '''{run}'''\ntime = 'took (\\S+) s'\n{rest}"
+    ))
+}
+
+pub fn start(project: &Project, arguments: &str) -> Child {
+    project
+        .command(arguments)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
 }
