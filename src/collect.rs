@@ -1,20 +1,23 @@
 //! The collector stage: opens an experiment's target and its stored records, and runs it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::fingerprint::{Files, Fingerprint, FingerprintError, Notes, Watch};
+use crate::fingerprint::{self, FingerprintError, Settled, Watch};
 use crate::machine::{self, Cores, FrequencyError, MACHINE};
 use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
 use crate::spec::Experiment;
-use crate::store::{self, Appender, Dimensions, FORMAT, Record};
+use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
 use crate::target::{self, Host, TargetError};
 use crate::value::Name;
+
+const REASONS_SHOWN: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -104,6 +107,7 @@ pub fn collect(
     }
 
     let (folder, run) = (options.data.join(experiment.name.as_str()), store::new_id());
+    let _claim = claim(&folder, cancel, observer).map_err(RunError::from)?;
     let stored = store::read_folder(&folder).map_err(RunError::from)?;
     stored
         .damage
@@ -122,8 +126,33 @@ pub fn collect(
         sink: &sink,
         cancel,
     };
-    let (fingerprints, watch) = fingerprints(&runner, options, &folder, &stored.records)?;
+    let rehearse = |workloads: &[usize]| runner.rehearse(workloads).map_err(CollectError::from);
+    let Settled {
+        ids,
+        watch,
+        reasons,
+    } = fingerprint::settle(
+        experiment,
+        (setting, host.pin),
+        (&folder, &stored.records),
+        rehearse,
+    )?;
     sink.watch.get_or_init(|| watch);
+    if !reasons.is_empty() {
+        let more = reasons
+            .len()
+            .checked_sub(REASONS_SHOWN + 1)
+            .map(|more| format!("and {} more", more + 1));
+        let shown: Vec<String> = reasons
+            .into_iter()
+            .take(REASONS_SHOWN)
+            .chain(more)
+            .collect();
+        observer(Event::Note(&format!(
+            "starting afresh: {}",
+            shown.join(", ")
+        )));
+    }
 
     let stamp = Record {
         format: FORMAT,
@@ -140,13 +169,7 @@ pub fn collect(
         governor: machine::governor(),
         ..Record::default()
     };
-    let histories = histories(
-        experiment,
-        &stamp,
-        &fingerprints,
-        stored.records,
-        options.fresh,
-    );
+    let histories = histories(experiment, &stamp, &ids, stored.records, options.fresh);
     match histories.iter().map(|history| history.records.len()).sum() {
         0 => {}
         count => observer(Event::Note(&format!(
@@ -156,95 +179,18 @@ pub fn collect(
     Ok(runner.run(histories)?)
 }
 
-/// Each workload's fingerprint. Where that matches no record, the baseline is first run once:
-/// the files that it writes are no sources, and may be all that has changed.
-fn fingerprints(
-    runner: &Runner,
-    options: &Options,
-    folder: &Path,
-    stored: &[Record],
-) -> Result<(Vec<Name>, Watch), CollectError> {
-    let experiment = runner.experiment;
-    let notes = Notes::new(folder, experiment);
-    let compute = |files: &Files| {
-        Fingerprint::all(
-            experiment,
-            files,
-            runner.target.setting(),
-            options.pin.as_ref(),
-        )
+/// Two runs into one folder would measure everything twice, so the second waits.
+fn claim(folder: &Path, cancel: &Cancel, observer: Observer) -> Result<Option<File>, StoreError> {
+    let mentioned = Once::new();
+    let mention = || {
+        mentioned.call_once(|| observer(Event::Note("waiting for another run of this experiment")))
     };
-    let known: HashSet<(Name, Name)> = stored
-        .iter()
-        .map(|record| (record.fingerprint, record.dataset))
-        .collect();
-    let unknown = |fingerprints: &[Fingerprint]| -> Vec<usize> {
-        (0..fingerprints.len())
-            .filter(|at| {
-                !known.contains(&(fingerprints[*at].id(), experiment.workloads[*at].dataset))
-            })
-            .collect()
-    };
-
-    let mut outputs = notes.outputs();
-    let files = Files::find(experiment)?.without(&outputs);
-    let mut watch = Watch::new(&files);
-    let mut fingerprints = compute(&files)?;
-    if !unknown(&fingerprints).is_empty() {
-        let before = files.stamps();
-        let rehearsed = runner.rehearse(&unknown(&fingerprints));
-        let files = Files::find(experiment)?.without(&outputs);
-        let (mut changed, mut created) = (BTreeSet::new(), false);
-        for (path, _) in files
-            .stamps()
-            .into_iter()
-            .filter(|(path, stamp)| before.get(path) != Some(stamp))
-        {
-            // Only a new file is remembered as an output. One that changed may have been edited.
-            created |= !before.contains_key(&path) && outputs.insert(path.clone());
-            changed.insert(path);
-        }
-        if created {
-            notes.keep_outputs(&outputs)?;
-        }
-        rehearsed?;
-        if !changed.is_empty() {
-            let files = files.without(&changed);
-            (watch, fingerprints) = (Watch::new(&files), compute(&files)?);
-        }
-    }
-
-    let mut reasons = BTreeSet::new();
-    for at in unknown(&fingerprints) {
-        let earlier = stored
-            .iter()
-            .filter(|record| record.dataset == experiment.workloads[at].dataset)
-            .max_by_key(|record| record.at);
-        if let Some(earlier) = earlier {
-            let changes = notes
-                .fingerprint(&earlier.fingerprint)
-                .map(|earlier| fingerprints[at].changes_since(&earlier));
-            reasons.extend(
-                changes.unwrap_or_else(|| {
-                    vec!["the stored records have another fingerprint".to_owned()]
-                }),
-            );
-        }
-        notes.keep_fingerprint(&fingerprints[at])?;
-    }
-    if !reasons.is_empty() {
-        let more = if reasons.len() > 5 {
-            format!(", and {} more", reasons.len() - 5)
-        } else {
-            String::new()
-        };
-        let shown: Vec<String> = reasons.into_iter().take(5).collect();
-        runner.sink.tell(Event::Note(&format!(
-            "starting afresh: {}{more}",
-            shown.join(", ")
-        )));
-    }
-    Ok((fingerprints.iter().map(Fingerprint::id).collect(), watch))
+    let claimed = fs::create_dir_all(folder)
+        .and_then(|()| machine::lock(File::open(folder)?, true, cancel, &mention));
+    claimed.map_err(|source| StoreError::Write {
+        path: folder.to_owned(),
+        source,
+    })
 }
 
 fn histories(

@@ -7,6 +7,7 @@ pub mod collect;
 pub mod fingerprint;
 pub mod formats;
 pub mod machine;
+mod mentions;
 pub mod process;
 pub mod proof;
 pub mod report;

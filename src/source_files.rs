@@ -1,8 +1,9 @@
-//! Source files: telling them by name, following their includes, and hashing them.
+//! A project's files: telling their kinds, following their includes, and hashing them.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -34,6 +35,17 @@ pub fn is_source(path: &Path) -> bool {
 
 pub fn is_code(path: &Path) -> bool {
     is_source(path) || has_extension(path, &HEADERS)
+}
+
+/// Whether the file is an object, a library or a program.
+pub fn is_binary(path: &Path) -> bool {
+    let is_executable =
+        |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
+    has_extension(path, &["o", "a", "so"]) || path.metadata().is_ok_and(is_executable)
+}
+
+pub fn is_log(path: &Path) -> bool {
+    has_extension(path, &["log"]) || path.ends_with("nohup.out")
 }
 
 /// The files, and every header that they could include. Conditions are not evaluated, so this

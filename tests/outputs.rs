@@ -226,8 +226,31 @@ fn a_metric_can_be_the_objective_whatever_its_sign() {
             &[finding],
         );
     }
+    project.edit("spec.toml", "X * X / time", "1 / time");
+    assert_mentions(
+        &project
+            .succeed("tune spec.toml --objective max:rate")
+            .stdout,
+        &["winner: X=1"],
+    );
     assert_mentions(
         &project.fail("tune spec.toml --objective max:scor", 2),
         &["did you mean `score`?"],
+    );
+}
+
+#[test]
+fn an_output_file_that_is_never_written_is_left_as_it_was() {
+    let project = Project::new("[program]\nrun = 'true'\noutputs = ['mine']");
+    let written = || project.path("mine").metadata().unwrap().modified().unwrap();
+    project.write("mine", "precious");
+    let before = written();
+    assert_mentions(
+        &project.fail("collect spec.toml", 2),
+        &["did not write mine"],
+    );
+    assert_eq!(
+        (written(), project.read("mine")),
+        (before, "precious".to_owned())
     );
 }

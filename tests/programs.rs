@@ -262,18 +262,26 @@ fn builds_are_shared_run_in_parallel_and_never_during_a_run() {
 }
 
 #[test]
-fn builds_in_the_specs_folder_do_not_collide() {
+fn builds_that_share_files_do_not_collide() {
     for build in [
         "{cc} {defines} p.c -o prog",
         "{cc} {defines} -c p.c && {cc} p.o -o prog && touch {exe}",
+        "mkdir -p a/b/c/d/e && cd a/b/c/d/e && {cc} {defines} -c $OLDPWD/p.c && sleep 0.1 && {cc} p.o -o {exe}",
+        "mkdir -p ../out && {cc} {defines} -c p.c -o ../out/p.o && sleep 0.1 && {cc} ../out/p.o -o {exe}",
+        "echo {defines} > options && sleep 0.1 && {cc} @options p.c -o {exe}",
     ] {
         let project = timed(
-            "./prog 8",
+            if build.ends_with("-o {exe}") {
+                "{exe} 8"
+            } else {
+                "./prog 8"
+            },
             &format!("build = '{build}'\n[params]\nTILE = [1, 2, 4]\nSPEED = [1]"),
         );
         project
             .write("p.c", PROGRAM)
             .succeed("collect spec.toml --jobs 3");
+        assert_eq!(project.searched().len(), 2);
         for record in project.records() {
             let expected = 8.0 / record["param.TILE"].as_f64().unwrap();
             assert!(
@@ -410,5 +418,50 @@ fn a_disturbed_baseline_does_not_crowd_out_the_real_winner() {
             .succeed("collect spec.toml --jobs 1")
             .stdout,
         &["winner: X=8"],
+    );
+}
+
+#[test]
+fn make_gets_the_compiler_and_a_build_that_changes_nothing_is_named() {
+    let project = Project::new(
+        "[program]\nbuild = 'make -C src CFLAGS=\"{flags}\" OUT={exe}'\nrun = '{exe}'\n[flags]\ncompiler = 'clang'\ncandidates = ['-O0']",
+    );
+    project
+        .write("src/Makefile", "$(OUT): p.o\n\t$(CC) p.o -o $@\n")
+        .write(
+            "src/p.c",
+            "#include <stdio.h>\nint main() { return puts(__clang_version__) < 0; }",
+        );
+    let output = project.succeed("collect spec.toml");
+    assert_mentions(
+        &output.stdout,
+        &["with Clang", "every configuration built the same program"],
+    );
+    let command = output
+        .stdout
+        .lines()
+        .find(|line| line.contains("make -C"))
+        .unwrap();
+    assert_eq!(
+        finish(
+            std::process::Command::new("sh")
+                .args(["-c", command])
+                .current_dir(&project.folder)
+        )
+        .status,
+        0
+    );
+
+    project.edit("spec.toml", "make", "make -B");
+    assert!(
+        !project
+            .succeed("collect spec.toml")
+            .stdout
+            .contains("the same program")
+    );
+    project.edit("src/Makefile", "-o $@", "-lnope -o $@");
+    assert_mentions(
+        &project.fail("collect spec.toml", 2),
+        &["cannot find -lnope"],
     );
 }

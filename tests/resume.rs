@@ -326,3 +326,100 @@ fn format_1_stays_readable_and_a_newer_one_is_refused() {
         &["new.jsonl:1", "format version 2"],
     );
 }
+
+#[test]
+fn files_count_however_the_build_comes_by_them() {
+    for (build, counted) in [
+        ("{cc} p.c -L. -lf", "libf.a"),
+        ("CPATH=inc {cc} p.c", "inc/h.h"),
+        ("{cc} p.c $(cat options)", "inc/h.h"),
+        ("{cc} p.c $(find sub -name \"*.c\")", "sub/s.c"),
+        ("S=sub; {cc} p.c $S/s.c", "sub/s.c"),
+        ("echo \"==> p.c\"; {cc} p.c", "p.c"),
+        ("make", "../beside/b.c"),
+        ("make", "ignored.h"),
+        ("make", "sub/s.c"),
+    ] {
+        let project = Project::new(&format!(
+            "[program]\nbuild = '{build} -o {{exe}}'\nrun = '{{exe}}'"
+        ));
+        project
+            .write("p.c", "#include <h.h>\n#include \"ignored.h\"")
+            .write("Makefile", "SRC = ../beside\n")
+            .write(".gitignore", "ignored.h")
+            .write("../.gitignore", "*");
+        for name in [
+            "libf.a",
+            "inc/h.h",
+            "options",
+            "sub/s.c",
+            "../beside/b.c",
+            "ignored.h",
+        ] {
+            project.write(name, "");
+        }
+        assert!(
+            project.json("plan spec.toml")["files"]
+                .as_array()
+                .unwrap()
+                .contains(&counted.into()),
+            "{build}"
+        );
+    }
+    let project =
+        Project::new("[kernel]\nsource = 'k.cl'\nname = 'k'\nglobal = [1]\noptions = ['-Iinc']");
+    assert_eq!(
+        project
+            .write("k.cl", "#include <h.h>")
+            .write("inc/h.h", "")
+            .json("plan spec.toml")["files"][0],
+        "inc/h.h"
+    );
+}
+
+#[test]
+fn a_source_that_the_build_rewrites_and_an_input_that_the_run_touches_still_count() {
+    let project = Project::new(
+        "[program]\nbuild = 'sed -i \"s/T .$/T {X}/\" p.c && {cc} p.c -o {exe}'\nrun = 'touch table; {exe}'\n[params]\nX = [1, 2]",
+    );
+    project
+        .write("p.c", "#define T 0\nint main() {}\n")
+        .write("table", "1")
+        .succeed("collect spec.toml");
+    assert_mentions(&project.succeed("collect spec.toml").stderr, &["resuming"]);
+    for file in ["p.c", "table"] {
+        project.write(file, project.read(file) + "\n");
+        assert_mentions(
+            &project.succeed("collect spec.toml").stderr,
+            &[&format!("afresh: {file} changed")],
+        );
+    }
+}
+
+#[test]
+fn what_was_wrong_beside_another_baseline_is_tried_again() {
+    let project = Project::new(&format!(
+        "[program]\nrun = 'echo $((X % 2)); echo took {{X}}.000 s'\n{TIME}\n[params]\nX = [5, 1, 8, 2]"
+    ));
+    assert_mentions(
+        &project.succeed("collect spec.toml").stdout,
+        &["winner: X=1"],
+    );
+    project.write(
+        "spec.toml",
+        project.read("spec.toml") + "\n[baseline]\nX = 8",
+    );
+    assert_mentions(
+        &project.succeed("collect spec.toml").stdout,
+        &["speedup 4.00×", "winner: X=2"],
+    );
+}
+
+#[test]
+fn two_runs_into_one_folder_measure_nothing_twice() {
+    let project = counting(30);
+    for mut child in [(); 2].map(|()| start(&project, "collect spec.toml")) {
+        assert!(child.wait().unwrap().success());
+    }
+    assert_each_once(&project, 30);
+}

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::analysis::units::{change, counted, ratio, seconds};
 use crate::proof::{Best, Standing, Verdict};
 use crate::report::inert;
-use crate::spec::{Experiment, Subject, quote};
+use crate::spec::{Builtin, Experiment, Subject, quote};
 use crate::store::{Objective, Record, Status};
 use crate::value::{Name, Value};
 
@@ -21,6 +21,8 @@ pub struct Summary {
     /// How many configurations, counted once for each dataset, have ended in each status.
     statuses: BTreeMap<Status, usize>,
     workloads: Vec<Answer>,
+    /// Different build commands have all given the same program.
+    one_binary: bool,
 }
 
 #[derive(Serialize)]
@@ -68,11 +70,33 @@ impl Summary {
             compiler: any.map(|record| record.compiler),
             processor: any.map(|record| record.device.unwrap_or(record.cpu)),
             statuses,
+            one_binary: one_binary(experiment, workloads),
             workloads: standings
                 .map(|standing| Answer::of(experiment, &standing))
                 .collect(),
         }
     }
+}
+
+fn one_binary(experiment: &Experiment, workloads: &[Vec<Record>]) -> bool {
+    let (Subject::Program(spec), Some(records)) = (&experiment.subject, workloads.first()) else {
+        return false;
+    };
+    let Some(build) = &spec.build else {
+        return false;
+    };
+    // A parameter that the run command names is meant to leave the program as it is.
+    let passes_params = build.names(Builtin::Defines) || build.exprs().next().is_some();
+    let are_compiled_in = passes_params && spec.run.exprs().next().is_none();
+    let mut built = records.iter().filter(|record| record.binary_hash.is_some());
+    let Some(first) = built.next() else {
+        return false;
+    };
+    let differs = |record: &Record| {
+        record.flags != first.flags
+            || (are_compiled_in && record.dimensions.params != first.dimensions.params)
+    };
+    built.clone().any(differs) && built.all(|record| record.binary_hash == first.binary_hash)
 }
 
 impl Answer {
@@ -176,6 +200,12 @@ impl fmt::Display for Summary {
         )?;
         for answer in &self.workloads {
             write!(f, "\n\n{answer}")?;
+        }
+        if self.one_binary {
+            write!(
+                f,
+                "\n\nwarning: every configuration built the same program; see that the build uses the flags and parameters, and rebuilds each time, as `make -B` does"
+            )?;
         }
         if self.workloads.iter().any(|answer| !answer.checked) {
             write!(

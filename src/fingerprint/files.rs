@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use super::mentions::Mentions;
+use regex::Regex;
+
 use super::{FingerprintError, Notes};
-use crate::source_files::{is_source, with_headers};
+use crate::mentions::Mentions;
+use crate::source_files::{is_code, is_log, is_source, with_headers};
 use crate::spec::{
     self, Experiment, Fill, KernelSpec, Passing, ProgramSpec, Subject, Template, Trial, Workload,
 };
@@ -28,10 +31,15 @@ const BUILD_FILES: [&str; 6] = [
     "meson.build",
 ];
 
+/// A build tool, or an expansion of the shell's, can find sources that a command does not show.
+static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:make|cmake|ninja|cargo|meson)\b|(?:\$\(|`)\s*(?:find|cat|ls|git)\b|\$\{?\w+\}?(?:/\S*)?\.\w").expect("the pattern is valid")
+});
+
 type Paths = BTreeSet<PathBuf>;
 
 /// When each file was last written.
-pub type Stamps = BTreeMap<PathBuf, Option<SystemTime>>;
+type Stamps = BTreeMap<PathBuf, Option<SystemTime>>;
 
 pub struct Files {
     shared: Paths,
@@ -62,7 +70,7 @@ impl Files {
         self.named.iter().flatten().chain(&self.shared).collect()
     }
 
-    pub fn stamps(&self) -> Stamps {
+    pub(super) fn stamps(&self) -> Stamps {
         self.all()
             .into_iter()
             .map(|path| (path.clone(), stamp(path)))
@@ -144,15 +152,10 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
             .into_iter()
             .partition(|path| path.is_file());
         let is_project = |path: &PathBuf| BUILD_FILES.iter().any(|name| path.join(name).exists());
-        let runs_a_build_tool = spec.build.as_ref().is_some_and(|build| {
-            build
-                .text
-                .split_whitespace()
-                .any(|word| ["make", "cmake", "ninja", "cargo"].contains(&word))
-        });
-        if runs_a_build_tool
-            || (spec.build.is_some() && !built_from.iter().any(|path| is_source(path)))
-        {
+        let is_opaque = |build: &Template| {
+            OPAQUE.is_match(&build.text) || !built_from.iter().any(|path| is_source(path))
+        };
+        if spec.build.as_ref().is_some_and(is_opaque) {
             projects.extend(
                 build_folders
                     .into_iter()
@@ -176,26 +179,24 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
             .filter(is_ours)
             .chain(inputs.existing(folder))
         {
-            read.extend(under(&path, false)?);
+            read.extend(under(&path, Ignores::None)?);
         }
         paths.extend(with_headers(read, &include_folders));
         named.push(paths);
     }
 
     let mut shared = Paths::new();
-    for (root, is_project) in projects
-        .iter()
-        .map(|root| (root, true))
-        .chain(spec.sources.iter().map(|path| (path, false)))
-    {
+    for root in &projects {
         // One workload's input file must not count for the others.
-        let is_one_workloads =
-            |path: &PathBuf| is_project && named.iter().any(|paths| paths.contains(path));
+        let is_one_workloads = |path: &PathBuf| named.iter().any(|paths| paths.contains(path));
         shared.extend(
-            under(root, is_project)?
+            of_project(root)?
                 .into_iter()
                 .filter(|path| !is_one_workloads(path)),
         );
+    }
+    for source in &spec.sources {
+        shared.extend(under(source, Ignores::None)?);
     }
     // Files of the kernel, such as /proc/cpuinfo, differ each time they are read.
     let all = named.iter().flatten().chain(&shared);
@@ -214,11 +215,6 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
         })
         .cloned()
         .collect::<Vec<_>>(),
-    );
-    written.extend(
-        ["/proc/self/fd/1", "/proc/self/fd/2"]
-            .into_iter()
-            .flat_map(fs::read_link),
     );
     Ok(Files { shared, named }.without(&written))
 }
@@ -248,9 +244,59 @@ fn variations(experiment: &Experiment, spec: &ProgramSpec, workload: usize) -> V
     trials
 }
 
-/// The file itself, or the files under the folder, less specs and what tunewright writes. Of a
-/// project, also less what git ignores, and logs.
-fn under(root: &Path, is_project: bool) -> Result<Paths, FingerprintError> {
+/// What git does not ignore, the code outside that its build files name, and all their headers.
+fn of_project(root: &Path) -> Result<Paths, FingerprintError> {
+    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let mut files = under(
+        root,
+        if in_repository {
+            Ignores::Repository
+        } else {
+            Ignores::Own
+        },
+    )?;
+    if files.is_empty() {
+        // The repository ignores the whole folder, so this is a project of its own.
+        files = under(root, Ignores::Own)?;
+    }
+    files.retain(|path| !is_log(path));
+
+    let mut include_folders = vec![root.to_owned()];
+    let is_recipe = |path: &&PathBuf| {
+        BUILD_FILES.iter().any(|name| path.ends_with(name))
+            || path
+                .extension()
+                .is_some_and(|kind| kind == "sh" || kind == "mk")
+    };
+    for recipe in files.clone().iter().filter(is_recipe) {
+        let (mentions, folder) = (
+            Mentions::of(&fs::read_to_string(recipe).unwrap_or_default()),
+            recipe.parent().unwrap_or(root),
+        );
+        include_folders.extend(mentions.include_folders(folder));
+        let is_beside =
+            |path: &PathBuf| path.starts_with(folder.join("..")) && !path.ends_with("..");
+        for path in mentions.existing(folder).into_iter().filter(is_beside) {
+            files.extend(
+                under(&path, Ignores::Own)?
+                    .into_iter()
+                    .filter(|path| is_code(path)),
+            );
+        }
+    }
+    Ok(with_headers(files, &include_folders))
+}
+
+/// Whose `.gitignore` files apply.
+#[derive(Clone, Copy, PartialEq)]
+enum Ignores {
+    None,
+    Own,
+    Repository,
+}
+
+/// The file itself, or the files under the folder, less specs and what tunewright writes.
+fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
     let is_own_output = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_report = path.join("speedups.csv").exists() && path.join("best.csv").exists();
@@ -260,13 +306,11 @@ fn under(root: &Path, is_project: bool) -> Result<Paths, FingerprintError> {
             || is_report
             || Notes::are_in(path)
     };
-    let is_log = |path: &Path| {
-        path.ends_with("nohup.out") || path.extension().is_some_and(|extension| extension == "log")
-    };
     let walk = ignore::WalkBuilder::new(root)
-        .standard_filters(is_project)
+        .standard_filters(ignores != Ignores::None)
+        .parents(ignores == Ignores::Repository)
         .hidden(false)
-        .require_git(false)
+        .require_git(ignores == Ignores::Repository)
         .follow_links(true)
         .filter_entry(move |entry| !(entry.path().is_dir() && is_own_output(entry.path())))
         .build();
@@ -275,7 +319,7 @@ fn under(root: &Path, is_project: bool) -> Result<Paths, FingerprintError> {
         .map(ignore::DirEntry::into_path)
         .filter(|path| path.is_file());
     let files: Paths = files
-        .filter(|path| !(spec::is_spec(path) || (is_project && is_log(path))))
+        .filter(|path| !spec::is_spec(path))
         .take(MAX_FILES + 1)
         .collect();
     if files.len() > MAX_FILES {

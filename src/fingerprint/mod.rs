@@ -2,8 +2,8 @@
 //! the toolchain and the hardware. Each workload has its own, since each has its input files.
 
 mod files;
-mod mentions;
 mod notes;
+mod rehearsal;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -21,8 +21,10 @@ use crate::spec::{Experiment, Subject};
 use crate::target::Setting;
 use crate::value::Name;
 
-pub use files::{Files, Stamps};
-pub use notes::Notes;
+use notes::Notes;
+
+pub use files::Files;
+pub use rehearsal::{Settled, settle};
 pub use watch::Watch;
 
 /// Variables that steer threads, allocators, libraries and compilers, by how they start.
@@ -78,6 +80,20 @@ fn hash(text: &str) -> String {
     format!("{:032x}", xxh3_128(text.as_bytes()))
 }
 
+/// Its samples are stored, so the formulas that it may rest on count too.
+fn objective(experiment: &Experiment) -> String {
+    let formulas: Vec<_> = experiment
+        .formulas
+        .iter()
+        .map(|(name, formula)| (name.as_str(), formula.text()))
+        .collect();
+    experiment
+        .measuring
+        .objective
+        .map(|objective| format!("{objective} {formulas:?}"))
+        .unwrap_or_default()
+}
+
 impl Fingerprint {
     /// One for each workload.
     pub fn all(
@@ -94,14 +110,7 @@ impl Fingerprint {
                 "the compiler",
                 format!("{} {}", setting.compiler, setting.toolchain),
             ),
-            (
-                "the objective",
-                experiment
-                    .measuring
-                    .objective
-                    .map(String::from)
-                    .unwrap_or_default(),
-            ),
+            ("the objective", objective(experiment)),
             ("the device", setting.device.unwrap_or_default().to_string()),
             ("the CPU", MACHINE.cpu.to_string()),
             (
@@ -164,6 +173,14 @@ impl Fingerprint {
             .iter()
             .map(|(path, hash)| format!("{}={hash}\n", path.rsplit('/').next().unwrap_or(path)));
         format!("f{}", &hash(&parts.chain(files).collect::<String>())[..24]).into()
+    }
+
+    /// Whether the file is a part, and is still as it was.
+    fn has(&self, path: &Path, folder: &Path) -> bool {
+        let known = self
+            .files
+            .get(&relative(path, folder).display().to_string());
+        known.is_some_and(|known| hash_file(path).is_ok_and(|hash| hash == *known))
     }
 
     /// Phrases such as "main.c changed".

@@ -77,25 +77,25 @@ impl Processor {
         };
         if let Some(path) = &self.lock_file {
             // File locks have no queue. Holding a gate while waiting makes runs take turns.
-            let _gate = lock(&path.with_extension("gate"), true, cancel, on_long_wait)?;
-            lease.file = lock(path, exclusive, cancel, on_long_wait)?;
+            let _gate = lock(
+                open(&path.with_extension("gate"))?,
+                true,
+                cancel,
+                on_long_wait,
+            )?;
+            lease.file = lock(open(path)?, exclusive, cancel, on_long_wait)?;
         }
         Ok((!cancel.is_set()).then_some(lease))
     }
 }
 
-fn lock(
-    path: &Path,
+/// Holds a lock on the file until it is dropped. `None` when cancelled.
+pub fn lock(
+    file: File,
     exclusive: bool,
     cancel: &Cancel,
     on_long_wait: &dyn Fn(),
 ) -> io::Result<Option<File>> {
-    let file = open(path).map_err(|error| {
-        io::Error::other(format!(
-            "{}: {error}; set TUNEWRIGHT_LOCK_DIR to a folder that all users can write",
-            path.display()
-        ))
-    })?;
     let start = Instant::now();
     while !cancel.is_set() {
         match if exclusive {
@@ -116,13 +116,15 @@ fn lock(
 
 /// Reading is enough to lock, so one user's file serves the others.
 fn open(path: &Path) -> io::Result<File> {
-    File::open(path).or_else(|_| match File::create_new(path) {
+    let opened = File::open(path).or_else(|_| match File::create_new(path) {
         Ok(file) => file
             .set_permissions(Permissions::from_mode(0o644))
             .map(|()| file),
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => File::open(path),
         Err(error) => Err(error),
-    })
+    });
+    let advice = "set TUNEWRIGHT_LOCK_DIR to a folder that all users can write";
+    opened.map_err(|error| io::Error::other(format!("{}: {error}; {advice}", path.display())))
 }
 
 impl Drop for Lease<'_> {

@@ -14,7 +14,7 @@ use crate::value::Name;
 
 pub use cores::Cores;
 pub use frequency::{FrequencyError, governor, hold_cpu, hold_gpu};
-pub use lease::{Lease, Processor};
+pub use lease::{Lease, Processor, lock};
 pub use noise::timing_noise;
 
 #[derive(Debug)]

@@ -14,7 +14,7 @@ pub enum RunError {
     )]
     Uncountable,
     #[error(
-        "{0} has changed during the run, so later times would not compare with earlier ones.\nRun the same command again to start afresh; or undo the change, and it resumes."
+        "{0} has changed during the run, so later times would not compare with earlier ones.\nRun the same command again to start afresh; or undo the change, and it resumes. If the build itself writes that file, the next run allows for it."
     )]
     Edited(std::path::PathBuf),
     #[error(transparent)]

@@ -128,11 +128,14 @@ impl<'a> Runner<'a> {
             .into_iter()
             .enumerate()
             .map(|(workload, history)| {
-                let (sheet, failed) =
-                    Sheet::resume(self.experiment, workload, history, |trial, cost| {
-                        search.tell(trial, cost)
-                    });
-                retries.extend(failed.into_iter().filter(|_| self.options.retry_failed));
+                let (sheet, failed) = Sheet::resume(
+                    self.experiment,
+                    workload,
+                    history,
+                    self.options.retry_failed,
+                    |trial, cost| search.tell(trial, cost),
+                );
+                retries.extend(failed);
                 Mutex::new(sheet)
             });
         let run = Run {

@@ -89,11 +89,13 @@ impl<'a> Locator<'a> {
 
 impl Sheet {
     /// Goes through the stored records as if they had just been measured, and passes each
-    /// search result to `tell`. Also gives the trials whose last record is a failure.
+    /// search result to `tell`. Also gives the trials to try again: every failure on request, and
+    /// always those that were only wrong beside another baseline.
     pub fn resume(
         experiment: &Experiment,
         workload: usize,
         mut history: History,
+        retry_failed: bool,
         mut tell: impl FnMut(&Trial, Option<f64>),
     ) -> (Self, Vec<Trial>) {
         let mut sheet = Sheet {
@@ -101,13 +103,15 @@ impl Sheet {
             ..Sheet::default()
         };
         let locator = Locator::new(&experiment.workloads[workload]);
-        let mut failed = IndexMap::new();
+        let (mut failed, mut same_baseline) = (IndexMap::new(), true);
         history.records.sort_by_key(|record| record.at);
         sheet.records.reserve(history.records.len());
         for record in history.records {
-            let Some(config) = locator.find(&record) else {
-                continue;
-            };
+            let config = locator.find(&record);
+            if record.baseline {
+                same_baseline = config.as_ref() == Some(&experiment.workloads[workload].baseline);
+            }
+            let Some(config) = config else { continue };
             if sheet
                 .records
                 .last()
@@ -115,21 +119,20 @@ impl Sheet {
             {
                 sheet.anchors.clear();
             }
-            let (trial, phase, is_ok) = (
-                Trial { workload, config },
-                record.phase,
-                record.status == Status::Ok,
-            );
+            let is_outdated = record.status == Status::WrongOutput && !same_baseline;
+            let retry = is_outdated || (retry_failed && record.status != Status::Ok);
+            let (trial, phase) = (Trial { workload, config }, record.phase);
             let score = sheet.add(record);
             if phase == Phase::Search {
                 tell(&trial, score);
             }
-            if !is_ok || !failed.is_empty() {
-                failed.insert(trial, !is_ok);
+            if retry || !failed.is_empty() {
+                failed.insert(trial, retry);
             }
         }
         sheet.anchors.clear();
         sheet.since_anchor = 0;
+        failed.shift_remove(&experiment.baseline(workload));
         (
             sheet,
             failed

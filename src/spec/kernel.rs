@@ -9,6 +9,7 @@ use super::argument::Argument;
 use super::node::{Node, Parsed, Table};
 use super::variables::Variables;
 use super::{Mistake, Span, Template, Tolerance};
+use crate::mentions::Mentions;
 use crate::space::expr::{EvalError, Expr};
 use crate::value::Value;
 
@@ -130,7 +131,7 @@ impl KernelSpec {
         })
     }
 
-    /// Where headers are sought: beside the sources, then in `include`.
+    /// Where headers are sought: beside the sources, then in `include` and the options' folders.
     pub fn include_folders(&self, folder: &Path) -> Vec<PathBuf> {
         let sources = self.launch.sources.iter().chain(
             self.reference
@@ -140,8 +141,15 @@ impl KernelSpec {
         let folders = sources
             .filter_map(|source| source.parent())
             .chain(self.include.iter().map(PathBuf::as_path));
+        let options: Vec<&str> = self
+            .options
+            .iter()
+            .map(|option| option.text.as_str())
+            .collect();
+        let of_options = Mentions::of(&options.join(" ")).include_folders(folder);
         let folders: indexmap::IndexSet<PathBuf> = folders
             .map(|path| folder.join(path).components().collect())
+            .chain(of_options)
             .collect();
         folders.into_iter().collect()
     }

@@ -96,7 +96,13 @@ pub fn excerpt(output: &str) -> String {
     const LINES: usize = 6;
     const LINE_BYTES: usize = 240;
     let lines = || output.lines().filter(|line| !line.trim().is_empty());
-    let first_error = lines().position(|line| line.contains("error") || line.contains("undefined"));
+    // A driver's word that its linker failed comes after the linker's own, which says why.
+    let is_cause = |line: &str| {
+        (line.contains("error") || line.contains("undefined"))
+            && !line.contains("collect2")
+            && !line.contains("linker command")
+    };
+    let first_error = lines().position(is_cause);
     let chosen = lines()
         .skip(first_error.unwrap_or_else(|| lines().count().saturating_sub(LINES)))
         .take(LINES);

@@ -55,7 +55,7 @@ impl Project {
 
     pub fn in_folder(name: &str, spec: &str) -> Self {
         let root = TempDir::new().unwrap();
-        fs::create_dir(root.path().join(format!("{name} tmp"))).unwrap();
+        fs::create_dir(root.path().join(format!("{name}-tmp"))).unwrap();
         let project = Project {
             folder: root.path().join(name),
             root,
@@ -70,7 +70,7 @@ impl Project {
 
     /// Where builds go.
     pub fn temporary(&self) -> PathBuf {
-        PathBuf::from(format!("{} tmp", self.folder.display()))
+        PathBuf::from(format!("{}-tmp", self.folder.display()))
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {

@@ -1,29 +1,24 @@
 //! The builds that exist: each is made once, shared while it is wanted, and then removed.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::fs::Metadata;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, VecDeque};
+use std::path::Path;
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::binary;
 use super::commands::Commands;
+use super::footprint::Footprint;
 use super::shell::{Shell, Step};
 use crate::process::{Cancel, Limit};
-use crate::source_files;
 use crate::spec::{Builtin, Trial};
 use crate::target::{Build, Failure, Fault};
 
 /// Builds that other trials may want again are kept up to this number and size.
 const SPARE_BUILDS: usize = 256;
 const SPARE_BYTES: u64 = 1 << 30;
-
-/// How much of the spec's folder is watched for files that the first build writes.
-const WATCHED_ENTRIES: usize = 20_000;
 
 /// The oldest first, each with its size.
 type Spares = VecDeque<(Arc<Slot>, u64)>;
@@ -34,6 +29,8 @@ pub struct Builds {
     spare: Option<Mutex<Spares>>,
     /// Whether builds write outside their private folder, so that only one exists at a time.
     in_place: OnceLock<bool>,
+    /// What was there before the first build.
+    origin: OnceLock<Footprint>,
     /// The key of the last build, which is the one that exists when they are in place.
     last: Mutex<Option<String>>,
 }
@@ -86,6 +83,7 @@ impl Builds {
             slots: Mutex::default(),
             spare: shared.then(Mutex::default),
             in_place,
+            origin: OnceLock::new(),
             last: Mutex::default(),
         }
     }
@@ -191,20 +189,23 @@ impl Builds {
         let mut facts = Build::default();
         if let Some(build) = &commands.spec.build {
             let job = commands.job(trial, dir.path());
-            let before = self
-                .in_place
-                .get()
-                .is_none()
-                .then(|| products(shell.folder));
+            // Without its private folder, the command names only what all builds share.
+            let shared = commands.build_key(trial)?;
+            let footprint = || Footprint::take(&shared, shell.folder);
+            let origin = self.origin.get_or_init(footprint);
             facts.seconds = Some(
                 shell
                     .run(Step::Build, &job.command(build)?, &job, limit)?
                     .wall
                     .as_secs_f64(),
             );
-            if !self.in_place.get_or_init(|| {
-                before.is_some_and(|before| !products(shell.folder).is_subset(&before))
-            }) {
+            if *self
+                .in_place
+                .get_or_init(|| footprint().written_since(origin).next().is_some())
+            {
+                let own = binary::hash(dir.path())?.filter(|_| job.file(Builtin::Exe).exists());
+                facts.binary_hash = own.or_else(|| footprint().binary_hash(origin));
+            } else {
                 facts.binary_hash = binary::hash(dir.path())?;
                 let mut at_run_time =
                     std::iter::once(&commands.spec.run).chain(&commands.spec.check.command);
@@ -213,7 +214,7 @@ impl Builds {
             let exe = job.file(Builtin::Exe).metadata().map(|exe| exe.len());
             facts.binary_bytes = exe
                 .ok()
-                .or_else(|| facts.binary_hash.map(|_| binary::folder_bytes(dir.path())));
+                .or_else(|| Some(binary::folder_bytes(dir.path())).filter(|bytes| *bytes > 0));
         }
         Ok(Built {
             dir,
@@ -221,33 +222,4 @@ impl Builds {
             timeout: limit.timeout,
         })
     }
-}
-
-/// The files under a folder that a build might write and later read: code, objects, programs.
-fn products(folder: &Path) -> BTreeSet<(PathBuf, Option<SystemTime>)> {
-    let is_product = |path: &Path, metadata: &Metadata| {
-        let is_object = path
-            .extension()
-            .is_some_and(|extension| ["o", "a", "so"].iter().any(|known| extension == *known));
-        metadata.is_file()
-            && (is_object
-                || source_files::is_code(path)
-                || metadata.permissions().mode() & 0o100 != 0)
-    };
-    let is_foreign = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() > 0 && (name == ".git" || name.starts_with("tunewright-"))
-    };
-    let entries = walkdir::WalkDir::new(folder)
-        .max_depth(4)
-        .into_iter()
-        .filter_entry(|entry| !is_foreign(entry));
-    let files = entries
-        .take(WATCHED_ENTRIES)
-        .flatten()
-        .filter_map(|entry| Some((entry.path().metadata().ok()?, entry.into_path())));
-    files
-        .filter(|(metadata, path)| is_product(path, metadata))
-        .map(|(metadata, path)| (path, metadata.modified().ok()))
-        .collect()
 }

@@ -6,6 +6,8 @@ use crate::space::expr::EvalError;
 use crate::spec::{Builtin, Experiment, ProgramSpec, Template, Trial, quote};
 use crate::value::Value;
 
+const REPLAY_DIR: &str = "./tuned";
+
 #[derive(Clone, Copy)]
 pub struct Commands<'a> {
     pub experiment: &'a Experiment,
@@ -41,42 +43,57 @@ impl<'a> Commands<'a> {
 
     /// A line that builds and runs, in the spec's folder.
     pub fn replay(self, trial: &Trial) -> Result<String, EvalError> {
-        let job = self.job(trial, Path::new("./tuned"));
-        let needs_dir = self
+        let job = self.job(trial, Path::new(REPLAY_DIR));
+        let build = self
             .spec
-            .commands()
-            .any(|command| command.names(Builtin::Dir) || command.names(Builtin::Exe));
-        let mut steps: Vec<String> = needs_dir
-            .then(|| "mkdir -p tuned".to_owned())
+            .build
+            .as_ref()
+            .map(|build| job.command(build))
+            .transpose()?;
+        let steps = build
+            .map(|build| step(job.compilers(), &build))
             .into_iter()
-            .collect();
-        // Brackets keep a script's `cd`, `exit` and `;` to itself.
-        let is_simple =
-            |command: &str| !command.contains([';', '&', '|', '\n', '#', '(', '$', '`']);
-        let grouped = |command: &str| match command.trim() {
-            command if command.contains(['\n', '#']) => format!("({command}\n)"),
-            command => format!("({command})"),
-        };
-        if let Some(build) = &self.spec.build {
-            let build = job.command(build)?;
-            steps.push(if is_simple(&build) {
-                build
-            } else {
-                grouped(&build)
-            });
-        }
-        let run = job.command(&self.spec.run)?;
-        let variables: Vec<String> = job
-            .variables()
-            .map(|(name, value)| format!("{name}={}", quote(&value)))
-            .collect();
-        steps.push(match (is_simple(&run), variables.is_empty()) {
-            (true, _) => [variables, vec![run]].concat().join(" "),
-            (false, true) => grouped(&run),
-            (false, false) => grouped(&format!("export {}; {run}", variables.join(" "))),
-        });
-        Ok(steps.join(" && "))
+            .chain([step(job.variables(), &job.command(&self.spec.run)?)]);
+        let line = steps.collect::<Vec<_>>().join(" && ");
+        Ok(
+            match (
+                line.contains(REPLAY_DIR),
+                line.contains("cd ") || line.contains(" -C") || line.contains("cmake"),
+            ) {
+                (false, _) => line,
+                (true, false) => format!("mkdir -p tuned && {line}"),
+                // A relative path would not outlast a change of folder.
+                (true, true) => format!(
+                    "mkdir -p tuned && tuned=$PWD/tuned && {}",
+                    line.replace(REPLAY_DIR, "\"$tuned\"")
+                ),
+            },
+        )
     }
+}
+
+/// A command with its environment. Brackets keep a script's `cd`, `exit` and `;` to itself.
+fn step<'a>(environment: impl Iterator<Item = (&'a str, String)>, command: &str) -> String {
+    let variables: String = environment
+        .map(|(name, value)| format!("{name}={} ", quote(&value)))
+        .collect();
+    let command = command.trim();
+    if !command.contains([';', '&', '|', '\n', '#', '(', '$', '`']) {
+        return format!("{variables}{command}");
+    }
+    let export = if variables.is_empty() {
+        variables
+    } else {
+        format!("export {}; ", variables.trim_end())
+    };
+    format!(
+        "({export}{command}{})",
+        if command.contains(['\n', '#']) {
+            "\n"
+        } else {
+            ""
+        }
+    )
 }
 
 impl Job<'_> {
@@ -111,6 +128,18 @@ impl Job<'_> {
             .iter()
             .filter(|(name, _)| *name != "flags");
         named.filter_map(|(name, expr)| Some((name, expr.eval(&self.values).ok()?.to_string())))
+    }
+
+    /// The environment of a build, which is how Make and CMake learn of a compiler that the spec
+    /// names and its command does not.
+    pub fn compilers(&self) -> impl Iterator<Item = (&str, String)> {
+        let spec = self.commands.spec;
+        let is_passed = spec
+            .commands()
+            .any(|command| command.names(Builtin::Cc) || command.names(Builtin::Cxx));
+        let both = [("CC", spec.cc.join(" ")), ("CXX", spec.cxx.join(" "))];
+        both.into_iter()
+            .filter(move |_| !is_passed && spec.cc != ["cc"])
     }
 
     fn words(&self, builtin: Builtin) -> Vec<String> {

@@ -6,6 +6,7 @@ mod commands;
 mod compare;
 pub mod compiler;
 mod extract;
+mod footprint;
 mod number;
 mod outputs;
 mod shell;
@@ -18,7 +19,7 @@ use crate::spec::{Experiment, ProgramSpec, Trial};
 use crate::store::Record;
 use builds::{Builds, Slot};
 use extract::Streams;
-use outputs::Outputs;
+use outputs::{Outputs, Stale};
 use shell::{Shell, Step};
 
 pub use commands::Commands;
@@ -69,9 +70,10 @@ impl<'a> Program<'a> {
             .builds
             .ready(self.commands, &self.shell, trial, limit.cancel)?;
         let (spec, job) = (self.commands.spec, self.commands.job(trial, built.dir()));
-        for file in spec.written_files() {
-            outputs::mark_stale(&job.path(file)?, built.dir())?;
-        }
+        let stale = spec
+            .written_files()
+            .map(|file| Ok(Stale::mark(job.path(file)?, built.dir())?));
+        let _stale: Vec<Stale> = stale.collect::<Result<_, Fault>>()?;
 
         let finished = self
             .shell

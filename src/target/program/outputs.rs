@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::commands::Job;
@@ -29,12 +29,31 @@ pub struct Outputs {
 }
 
 /// Keeps a run that writes nothing from passing with an earlier run's file. Only in the build's
-/// own folder is the file removed: elsewhere it could be the user's only copy.
-pub fn mark_stale(path: &Path, dir: &Path) -> io::Result<()> {
-    match path.is_file() {
-        true if path.starts_with(dir) => fs::remove_file(path),
-        true => File::open(path)?.set_modified(STALE),
-        false => Ok(()),
+/// own folder is the file removed: elsewhere it could be the user's only copy, and is backdated
+/// for as long as this lives.
+pub struct Stale(Option<(PathBuf, SystemTime)>);
+
+impl Stale {
+    pub fn mark(path: PathBuf, dir: &Path) -> io::Result<Self> {
+        match path.metadata().ok().filter(fs::Metadata::is_file) {
+            None => Ok(Stale(None)),
+            Some(_) if path.starts_with(dir) => fs::remove_file(path).map(|()| Stale(None)),
+            Some(file) => {
+                File::open(&path)?.set_modified(STALE)?;
+                Ok(Stale(Some((path, file.modified()?))))
+            }
+        }
+    }
+}
+
+impl Drop for Stale {
+    fn drop(&mut self) {
+        let is_unwritten = |(path, _): &(PathBuf, _)| {
+            path.metadata().and_then(|file| file.modified()).ok() == Some(STALE)
+        };
+        if let Some((path, written)) = self.0.take().filter(is_unwritten) {
+            let _ = File::open(path).and_then(|file| file.set_modified(written));
+        }
     }
 }
 

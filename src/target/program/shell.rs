@@ -42,7 +42,7 @@ impl Shell<'_> {
         job: &Job,
         limit: Limit,
     ) -> Result<Finished, Fault> {
-        let mut command = Command::new("sh");
+        let mut command = Command::new("/bin/sh");
         command.args(["-c", "--", script]).current_dir(self.folder);
         if step == Step::Build {
             // A killed compiler leaves its temporary files, so they go where they are cleaned up.
@@ -51,6 +51,7 @@ impl Shell<'_> {
                 .env("TMPDIR", self.host.supervisor.scratch())
                 .env("LANGUAGE", "en")
                 .env("LC_MESSAGES", "C");
+            command.envs(job.compilers());
         } else {
             command.envs(job.variables());
         }

@@ -1,0 +1,83 @@
+//! What a build leaves outside its private folder. Builds that leave anything there would
+//! overwrite each other's files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::mentions::Mentions;
+use crate::source_files::{hash_file, is_binary, is_code, is_log};
+use crate::value::Name;
+
+/// How many entries under one folder are looked at.
+const WATCHED_ENTRIES: usize = 50_000;
+
+/// Code, objects and programs under the spec's folder and the folders that the command names,
+/// and any other file that it names, each with when it was written.
+pub struct Footprint(BTreeMap<PathBuf, Option<SystemTime>>);
+
+impl Footprint {
+    pub fn take(command: &str, folder: &Path) -> Self {
+        let mentions = Mentions::of(command);
+        let (folders, mut files): (Vec<PathBuf>, Vec<PathBuf>) = mentions
+            .existing(folder)
+            .into_iter()
+            .partition(|path| path.is_dir());
+        let logs = mentions.appended(folder);
+        files.retain(|path| !logs.contains(path) && !is_log(path));
+
+        let is_foreign = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() > 0 && (name == ".git" || name.starts_with("tunewright-"))
+        };
+        for root in folders.iter().map(PathBuf::as_path).chain([folder]) {
+            let entries = walkdir::WalkDir::new(root)
+                .into_iter()
+                .filter_entry(|entry| !is_foreign(entry));
+            let paths = entries
+                .take(WATCHED_ENTRIES)
+                .flatten()
+                .map(walkdir::DirEntry::into_path);
+            files.extend(paths.filter(|path| is_code(path) || is_binary(path)));
+        }
+        let stamp = |path: PathBuf| {
+            let file = path
+                .metadata()
+                .ok()
+                .filter(|file| file.is_file() && file.len() > 0)?;
+            Some((path, file.modified().ok()))
+        };
+        let is_the_kernels = |path: &PathBuf| {
+            ["/dev/std", "/dev/fd/", "/proc/", "/sys/"]
+                .iter()
+                .any(|start| path.to_string_lossy().starts_with(start))
+        };
+        Footprint(
+            files
+                .into_iter()
+                .filter(|path| !is_the_kernels(path))
+                .filter_map(stamp)
+                .collect(),
+        )
+    }
+
+    pub fn written_since<'a>(&'a self, before: &'a Footprint) -> impl Iterator<Item = &'a PathBuf> {
+        self.0
+            .iter()
+            .filter(|(path, written)| before.0.get(*path) != Some(written))
+            .map(|(path, _)| path)
+    }
+
+    /// Of the objects and programs that have been written; `None` when none is in sight at all.
+    pub fn binary_hash(&self, before: &Footprint) -> Option<Name> {
+        self.0.keys().find(|path| is_binary(path))?;
+        let hashes: String = self
+            .written_since(before)
+            .filter(|path| is_binary(path))
+            .flat_map(|path| hash_file(path))
+            .collect();
+        Some(format!("x{:032x}", xxh3_128(hashes.as_bytes())).into())
+    }
+}
