@@ -20,6 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Processor {
     users: Mutex<Users>,
     changed: Condvar,
+    /// Lets one thread at a time at the lock files, where waiting means polling.
+    queue: Mutex<()>,
     /// Without one, other runs are not kept out.
     lock_file: Option<PathBuf>,
 }
@@ -76,6 +78,7 @@ impl Processor {
             file: None,
         };
         if let Some(path) = &self.lock_file {
+            let _turn = self.queue.lock();
             // File locks have no queue. Holding a gate while waiting makes runs take turns.
             let _gate = lock(
                 open(&path.with_extension("gate"))?,
