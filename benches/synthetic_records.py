@@ -73,7 +73,19 @@ def kernel_search(folder: Path, count: int) -> None:
             "flags": "",
             "baseline": number == 0,
             "metric.gflops": 3 / seconds,
-            "replay": " ".join(f"-D{name}={value}" for name, value in values.items()),
+            "metric.gb_per_s": 0.25 / seconds,
+            "metric.registers": 32.0 + 8 * levels[2],
+            "metric.shared_bytes": 1024.0 * levels[3],
+            "kernel.name": "convolution",
+            "kernel.threads": values["TBX"] * values["TBY"],
+            "kernel.precision": 32,
+            "device.type": "GPU",
+            "device.vendor": "A vendor",
+            "device.driver": "OpenCL 3.0",
+            "device.architecture": "SM9.0",
+            "device.clock_mhz": 1980,
+            "device.compute_units": 132,
+            "replay": None,
         }
 
     write(folder, "kernel", map(record, range(count)))

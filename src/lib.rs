@@ -10,6 +10,7 @@ pub mod machine;
 mod mentions;
 pub mod process;
 pub mod proof;
+mod quoting;
 pub mod report;
 pub mod runner;
 pub mod search;

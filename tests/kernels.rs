@@ -61,10 +61,11 @@ fn the_convolution_matches_its_reference() {
         (&9216.into(), &5248.into())
     );
 
-    project.succeed(&format!(
+    let output = project.succeed(&format!(
         "tune {spec} --api {} --input X=250 --input Y=131 --budget 6 --strategy random",
         api()
     ));
+    assert_mentions(&output.stdout, &["-DTBX=", " -DPADDING="]);
     assert_eq!(project.searched().len(), 5);
     for record in project.records() {
         assert_outcome(&record, "ok", "");

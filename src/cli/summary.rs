@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::analysis::units::{change, counted, ratio, seconds};
 use crate::proof::{Best, Standing, Verdict};
+use crate::quoting::quote;
 use crate::report::inert;
-use crate::spec::{Builtin, Experiment, Subject, quote};
+use crate::spec::{Builtin, Experiment, Subject};
 use crate::store::{Objective, Record, Status};
 use crate::value::{Name, Value};
 
@@ -141,9 +142,9 @@ impl Answer {
             objective_best: best.record.objective_value(),
             finding: finding(&best),
             checked: best.record.check.is_some_and(|check| check != "none"),
-            command: best.record.replay.map(|replay| match folder {
+            command: best.record.replay_line().map(|replay| match folder {
                 Some(folder) => format!("(cd {} && {replay})", quote(&folder.to_string_lossy())),
-                None => replay.to_string(),
+                None => replay,
             }),
             remark,
         }

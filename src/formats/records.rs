@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::analysis::{Field, Kind, Rows, Table};
 use crate::store::Record;
-use crate::value::{Name, Named, Value};
+use crate::value::{Name, Value};
 
 pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
     let table = Rows::new("records", records.iter().collect())
@@ -55,7 +55,7 @@ pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
         .done()
 }
 
-fn lookup<T: Copy>(values: &Named<T>, name: Name) -> Option<T> {
+fn lookup<T: Copy>(values: &[(Name, T)], name: Name) -> Option<T> {
     let found = values.iter().find(|(key, _)| *key == name);
     found.map(|(_, value)| *value)
 }
@@ -65,7 +65,7 @@ fn values<'a>(
     mut table: Rows<'a, &'a Record>,
     records: &[Record],
     prefix: &str,
-    of: fn(&Record) -> &Named,
+    of: fn(&Record) -> &[(Name, Value)],
 ) -> Rows<'a, &'a Record> {
     let mut kinds: IndexMap<Name, Kind, foldhash::fast::RandomState> = IndexMap::default();
     for (name, value) in records.iter().flat_map(of) {

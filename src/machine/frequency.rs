@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use crate::process::Supervisor;
-use crate::spec::quote;
+use crate::quoting::quote;
 use crate::value::Name;
 
 #[derive(Debug, thiserror::Error)]

@@ -32,7 +32,7 @@ impl<'a> Confirmation<'a> {
             .partition(|record| record.configuration() == *baseline);
         let whole = last
             .confirmation_size
-            .is_none_or(|size| size == finalists.len() + 1);
+            .is_none_or(|size| size as usize == finalists.len() + 1);
         let baseline = *baselines
             .last()
             .filter(|record| whole && record.status == Status::Ok)?;

@@ -6,7 +6,7 @@ use super::names;
 use crate::analysis::units::{change, counted, ratio, seconds};
 use crate::analysis::{Analysis, Workload};
 use crate::proof::Verdict;
-use crate::value::{Name, label};
+use crate::value::label;
 
 #[derive(Serialize)]
 pub struct Headline {
@@ -25,7 +25,7 @@ pub struct Headline {
     /// Its flags and its parameters, which are pasted in different places.
     pub to_copy: Vec<String>,
     pub solution: Option<u32>,
-    pub replay: Option<Name>,
+    pub replay: Option<String>,
     pub unchecked: bool,
 }
 
@@ -87,7 +87,7 @@ impl Headline {
                 .filter(|part| !part.is_empty())
                 .collect(),
             solution: shown.map(|(_, solution)| analysis.solutions[solution].number),
-            replay: shown.and_then(|(record, _)| record.replay),
+            replay: shown.and_then(|(record, _)| record.replay_line()),
             unchecked: workload.unchecked(),
         }
     }

@@ -89,7 +89,7 @@ impl Run<'_> {
         );
         let records = entrants.iter().map(|entrant| Record {
             confirmation: Some(id),
-            confirmation_size: Some(entrants.len()),
+            confirmation_size: Some(entrants.len() as u32),
             ..self.runner.record(
                 &stamp,
                 &entrant.trial,

@@ -9,8 +9,9 @@ use super::program::{self, Flags};
 use super::variables::{Variables, new_name};
 use super::{
     Api, Experiment, KernelSpec, Measuring, Mistake, ProgramSpec, Reading, Source, SpecError,
-    Subject, kernel, quote, t1,
+    Subject, kernel, t1,
 };
+use crate::quoting::quote;
 use crate::space::expr::Expr;
 use crate::spelling;
 use crate::store::{Objective, Statistic};

@@ -31,7 +31,7 @@ pub use kernel::{Api, KernelSpec, Launch};
 pub use load::{Overrides, find, is_spec, load, parse};
 pub use program::ProgramSpec;
 pub use reading::{Combine, Locator, Reading, seconds_per};
-pub use template::{Builtin, Template, quote};
+pub use template::{Builtin, Template};
 
 /// Bytes of the spec's text.
 pub type Span = Range<usize>;

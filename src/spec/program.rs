@@ -81,7 +81,7 @@ impl<'a> Flags<'a> {
             words(node).map(|words| {
                 words
                     .iter()
-                    .map(|word| super::quote(word))
+                    .map(|word| crate::quoting::quote(word))
                     .collect::<Vec<_>>()
                     .join(" ")
             })

@@ -1,13 +1,13 @@
 //! Commands with placeholders. A value is quoted to suit the place where it stands, so the
 //! shell reads it as text wherever that is.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::node::{Node, Parsed};
 use super::{Mistake, Span};
+use crate::quoting::quote;
 use crate::space::expr::{EvalError, Expr, Scope};
 use crate::spelling;
 use crate::value::Value;
@@ -163,18 +163,6 @@ impl Template {
             copied = placeholder.at.end;
         }
         Ok(text + &self.text[copied..])
-    }
-}
-
-/// One shell word. Flags such as `-march=native` stay bare, so that commands read well.
-pub fn quote(word: &str) -> Cow<'_, str> {
-    let harmless = |c: char| {
-        c.is_ascii_alphanumeric() || "_-+./,:@%".contains(c) || (c == '=' && word.starts_with('-'))
-    };
-    if !word.is_empty() && word.chars().all(harmless) {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
     }
 }
 

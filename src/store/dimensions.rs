@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Deref;
+use std::sync::LazyLock;
 
+use parking_lot::Mutex;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::value::{Name, Named};
+use crate::value::{Name, Named, Value};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dimensions {
@@ -15,7 +18,35 @@ pub struct Dimensions {
     pub inputs: Named,
     pub metrics: Named<f64>,
     /// What other tuners' files tell of a kernel: `kernel.*` and `device.*`, under their whole keys.
-    pub details: Named,
+    pub details: Details,
+}
+
+/// A list that thousands of records have in common, kept once.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Details(Option<&'static Named>);
+
+impl From<Named> for Details {
+    fn from(details: Named) -> Self {
+        static KNOWN: LazyLock<Mutex<foldhash::HashSet<&'static Named>>> =
+            LazyLock::new(Mutex::default);
+        Details((!details.is_empty()).then(|| {
+            let mut known = KNOWN.lock();
+            let kept = known
+                .get(&details)
+                .copied()
+                .unwrap_or_else(|| Box::leak(Box::new(details)));
+            known.insert(kept);
+            kept
+        }))
+    }
+}
+
+impl Deref for Details {
+    type Target = [(Name, Value)];
+
+    fn deref(&self) -> &Self::Target {
+        self.0.map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Serialize for Dimensions {
@@ -29,7 +60,7 @@ impl Serialize for Dimensions {
         for (name, value) in &self.metrics {
             map.serialize_entry(&format_args!("metric.{name}"), value)?;
         }
-        for (key, value) in &self.details {
+        for (key, value) in self.details.iter() {
             map.serialize_entry(key, value)?;
         }
         map.end()
@@ -59,15 +90,22 @@ impl<'de> Visitor<'de> for Dimensions {
             values.reserve_exact(1);
             values.extend(value.map(|value| (Name::from(name), value)));
         }
+        let mut details = Named::new();
         while let Some(Key(key)) = map.next_key()? {
             match key.split_once('.') {
                 Some(("param", name)) => push(&mut self.params, name, map.next_value()?),
                 Some(("input", name)) => push(&mut self.inputs, name, map.next_value()?),
                 Some(("metric", name)) => push(&mut self.metrics, name, map.next_value()?),
-                Some(("kernel" | "device", _)) => push(&mut self.details, &key, map.next_value()?),
+                Some(("kernel" | "device", _)) => details.extend(
+                    map.next_value::<Option<Value>>()?
+                        .map(|value| (Name::from(&key), value)),
+                ),
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        Ok(self)
+        Ok(Dimensions {
+            details: details.into(),
+            ..self
+        })
     }
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Dimensions, Objective};
+use crate::quoting::quote;
 use crate::value::{Name, Named, Value, label};
 
 /// The newest record format that this release reads, and the one that it writes.
@@ -78,12 +79,13 @@ pub struct Record {
     /// Shared by the records of one confirmation.
     pub confirmation: Option<Name>,
     /// How many records that confirmation has, so that a torn one is recognised.
-    pub confirmation_size: Option<usize>,
+    pub confirmation_size: Option<u32>,
 
     pub governor: Option<Name>,
     /// The one-minute load average.
     pub load: Option<f64>,
-    /// A shell line that builds and runs this configuration, in the spec's folder.
+    /// A shell line that builds and runs this configuration, in the spec's folder. For a kernel,
+    /// its compiler options.
     pub replay: Option<Name>,
 }
 
@@ -134,6 +136,21 @@ impl Record {
     pub fn too_short(&self) -> bool {
         let floor = TRUSTED_STEPS * self.resolution_s.unwrap_or(0.0);
         self.time_s.is_some_and(|time| time <= 0.0 || time < floor)
+    }
+
+    /// What a person would type to get this configuration. A kernel's defines are not stored,
+    /// since its parameters give them.
+    pub fn replay_line(&self) -> Option<String> {
+        let defined = self
+            .dimensions
+            .params
+            .iter()
+            .filter(|_| !self.dimensions.details.is_empty());
+        let defines = defined.map(|(name, value)| quote(&format!("-D{name}={value}")).into_owned());
+        let words: Vec<String> = defines
+            .chain(self.replay.map(|replay| replay.to_string()))
+            .collect();
+        (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// The flags and parameters in one line, for people.

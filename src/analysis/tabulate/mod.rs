@@ -265,7 +265,7 @@ fn failures<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         .column("suspects", |failure| failure.suspects.join(" "))
         .column("workloads", |failure| failure.workloads)
         .identity(&WORKLOAD, |failure| failure.workload.identity)
-        .column("replay", |failure| failure.reaction.record.replay)
+        .column("replay", |failure| failure.reaction.record.replay_line())
         .done()
 }
 

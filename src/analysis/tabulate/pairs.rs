@@ -107,6 +107,6 @@ pub fn solutions<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         .column("top_speedup", speedup)
         .column("experiment", move |p| Some(reaction(p)?.record.experiment))
         .column("dataset", move |p| Some(reaction(p)?.record.dataset))
-        .column("replay", move |p| reaction(p)?.record.replay)
+        .column("replay", move |p| reaction(p)?.record.replay_line())
         .done()
 }

@@ -16,7 +16,8 @@ use parking_lot::Mutex;
 
 use super::{Build, Failure, Fault, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::process::Limit;
-use crate::spec::{Element, Experiment, KernelSpec, Mistake, Trial, quote};
+use crate::quoting::quote;
+use crate::spec::{Element, Experiment, KernelSpec, Mistake, Trial};
 use crate::store::{Record, Status};
 use crate::value::Value;
 use calls::Caller;
@@ -196,8 +197,7 @@ impl Target for Kernel<'_> {
         else {
             return;
         };
-        let words = [self.experiment.defines(trial), program.options].concat();
-        let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
+        let words: Vec<_> = program.options.iter().map(|option| quote(option)).collect();
         record.replay = (!words.is_empty()).then(|| words.join(" ").into());
 
         let (device, number) = (&self.device, |number: usize| Value::Int(number as i64));
@@ -241,7 +241,8 @@ impl Target for Kernel<'_> {
         record.dimensions.details = details
             .into_iter()
             .filter_map(|(key, value)| Some((key.into(), value?)))
-            .collect();
+            .collect::<Vec<_>>()
+            .into();
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::quoting::quote;
 use crate::space::expr::EvalError;
-use crate::spec::{Builtin, Experiment, ProgramSpec, Template, Trial, quote};
+use crate::spec::{Builtin, Experiment, ProgramSpec, Template, Trial};
 use crate::value::Value;
 
 const REPLAY_DIR: &str = "./tuned";

@@ -133,7 +133,7 @@ impl OpenCl {
     fn include_option(&self, folder: &Path) -> Option<String> {
         match folder
             .to_str()
-            .filter(|name| crate::spec::quote(name) == *name)
+            .filter(|name| crate::quoting::quote(name) == *name)
         {
             Some(name) => Some(format!("-I{name}")),
             None => {
