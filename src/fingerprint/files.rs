@@ -41,6 +41,7 @@ type Paths = BTreeSet<PathBuf>;
 /// When each file was last written.
 type Stamps = BTreeMap<PathBuf, Option<SystemTime>>;
 
+#[derive(Clone)]
 pub struct Files {
     shared: Paths,
     /// What each workload's commands and inputs name.

@@ -78,18 +78,34 @@ pub fn settle<E: From<FingerprintError>>(
                     .iter()
                     .any(|fingerprint| fingerprint.has(path, &experiment.folder))
             };
-            let still_counts = |path: &&PathBuf| {
-                is_code(path)
-                    || is_listed(experiment, path)
-                    || (!is_binary(path) && is_as_before(path))
+            let files = files.without(&outputs);
+            let counting = |still_counts: &dyn Fn(&Path) -> bool| {
+                let is_source = |path: &Path| {
+                    is_code(path)
+                        || is_listed(experiment, path)
+                        || (!is_binary(path) && still_counts(path))
+                };
+                compute(
+                    &files.clone().without(
+                        &touched
+                            .iter()
+                            .filter(|path| !is_source(path))
+                            .cloned()
+                            .collect(),
+                    ),
+                )
             };
-            let rewritten = touched
-                .iter()
-                .filter(|path| !still_counts(path))
-                .cloned()
-                .collect();
-            let files = files.without(&outputs).without(&rewritten);
-            fingerprints = compute(&files)?;
+            // An output looks untouched when the baseline happened to run last. So where the
+            // stored records have counted such files otherwise, they decide.
+            let choices = [
+                counting(&is_as_before)?,
+                counting(&|_| false)?,
+                counting(&|_| true)?,
+            ];
+            fingerprints = choices
+                .into_iter()
+                .min_by_key(|choice| unknown(choice).len())
+                .unwrap_or_default();
             watch = Watch::new(&files.without(&touched));
         }
     }
