@@ -69,7 +69,7 @@ class Peer:
 
     def search(self, strategy: str, seed: int) -> list[float]:
         """Each call builds the search space afresh: its neighbour cache would carry paths over."""
-        import kernel_tuner  # type: ignore
+        import kernel_tuner
         import numpy
 
         random.seed(seed)

@@ -15,7 +15,7 @@ import time
 import timeit
 from pathlib import Path
 
-from kernel_tuner.searchspace import Searchspace  # type: ignore
+from kernel_tuner.searchspace import Searchspace
 
 from search import BINARY, tunewright
 
