@@ -8,6 +8,7 @@ use std::sync::{Once, OnceLock};
 
 use parking_lot::Mutex;
 
+use crate::analysis::units::abridged;
 use crate::fingerprint::{self, FingerprintError, Settled, Watch};
 use crate::machine::{self, Cores, FrequencyError, MACHINE};
 use crate::process::{Cancel, Supervisor};
@@ -139,15 +140,7 @@ pub fn collect(
     )?;
     sink.watch.get_or_init(|| watch);
     if !reasons.is_empty() {
-        let more = reasons
-            .len()
-            .checked_sub(REASONS_SHOWN + 1)
-            .map(|more| format!("and {} more", more + 1));
-        let shown: Vec<String> = reasons
-            .into_iter()
-            .take(REASONS_SHOWN)
-            .chain(more)
-            .collect();
+        let shown = abridged(reasons.into_iter(), REASONS_SHOWN);
         observer(Event::Note(&format!(
             "starting afresh: {}",
             shown.join(", ")

@@ -53,3 +53,10 @@ pub fn change(best: &Best) -> String {
         _ => format!("{} → {}", seconds(best.baseline_s), seconds(best.best_s)),
     }
 }
+
+/// The first few items, and then `and 7 more`.
+pub fn abridged(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+    let left_out = items.len().saturating_sub(most);
+    let more = (left_out > 0).then(|| format!("and {left_out} more"));
+    items.take(most).chain(more).collect()
+}

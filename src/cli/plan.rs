@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::collect::Changes;
 use super::exit::{Exit, print};
+use crate::analysis::units::abridged;
 use crate::fingerprint::{self, Files, relative};
 use crate::report::inert;
 use crate::space::Removal;
@@ -131,16 +132,11 @@ fn removal(removal: &Removal) -> String {
 }
 
 fn list<T: fmt::Display>(items: impl ExactSizeIterator<Item = T>, separator: &str) -> String {
-    let more = items
-        .len()
-        .checked_sub(SHOWN + 1)
-        .map(|more| format!("and {} more", more + 1));
-    items
-        .take(SHOWN)
-        .map(|item| inert(&item.to_string()).to_string())
-        .chain(more)
-        .collect::<Vec<_>>()
-        .join(separator)
+    abridged(
+        items.map(|item| inert(&item.to_string()).to_string()),
+        SHOWN,
+    )
+    .join(separator)
 }
 
 impl fmt::Display for Plan {

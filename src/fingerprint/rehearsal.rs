@@ -80,32 +80,27 @@ pub fn settle<E: From<FingerprintError>>(
             };
             let files = files.without(&outputs);
             let counting = |still_counts: &dyn Fn(&Path) -> bool| {
-                let is_source = |path: &Path| {
+                let is_source = |path: &&PathBuf| {
                     is_code(path)
                         || is_listed(experiment, path)
                         || (!is_binary(path) && still_counts(path))
                 };
-                compute(
-                    &files.clone().without(
-                        &touched
-                            .iter()
-                            .filter(|path| !is_source(path))
-                            .cloned()
-                            .collect(),
-                    ),
-                )
+                let written = touched.iter().filter(|path| !is_source(path));
+                compute(&files.clone().without(&written.cloned().collect()))
             };
+            fingerprints = counting(&is_as_before)?;
             // An output looks untouched when the baseline happened to run last. So where the
             // stored records have counted such files otherwise, they decide.
-            let choices = [
-                counting(&is_as_before)?,
-                counting(&|_| false)?,
-                counting(&|_| true)?,
-            ];
-            fingerprints = choices
-                .into_iter()
-                .min_by_key(|choice| unknown(choice).len())
-                .unwrap_or_default();
+            for all_count in [false, true] {
+                let unmatched = unknown(&fingerprints).len();
+                if unmatched == 0 || stored.is_empty() {
+                    break;
+                }
+                let other = counting(&|_| all_count)?;
+                if unknown(&other).len() < unmatched {
+                    fingerprints = other;
+                }
+            }
             watch = Watch::new(&files.without(&touched));
         }
     }

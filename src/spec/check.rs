@@ -25,6 +25,11 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    pub const EXACT: Self = Tolerance {
+        absolute: 0.0,
+        relative: 0.0,
+    };
+
     /// One number sets both parts.
     pub(super) fn read(node: Node) -> Parsed<Self> {
         if !node.is_table() {

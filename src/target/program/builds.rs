@@ -199,14 +199,16 @@ impl Builds {
                     .wall
                     .as_secs_f64(),
             );
+            facts.binary_hash = binary::hash(dir.path())?;
             if *self
                 .in_place
                 .get_or_init(|| footprint().written_since(origin).next().is_some())
             {
-                let own = binary::hash(dir.path())?.filter(|_| job.file(Builtin::Exe).exists());
+                let own = facts
+                    .binary_hash
+                    .filter(|_| job.file(Builtin::Exe).exists());
                 facts.binary_hash = own.or_else(|| footprint().binary_hash(origin));
             } else {
-                facts.binary_hash = binary::hash(dir.path())?;
                 let mut at_run_time =
                     std::iter::once(&commands.spec.run).chain(&commands.spec.check.command);
                 facts.hash_tells_all = !at_run_time.any(|command| command.names(Builtin::Flags));

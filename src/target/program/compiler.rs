@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use super::shell::IN_ENGLISH;
 use crate::process::{Ending, Limit};
 use crate::source_files::hash_file;
 use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec};
@@ -82,8 +83,7 @@ pub fn identify(driver: &[String], folder: &Path, host: Host) -> Option<Compiler
             .args(words)
             .args(question)
             .current_dir(host.supervisor.scratch())
-            .env("LANGUAGE", "en")
-            .env("LC_MESSAGES", "C");
+            .envs(IN_ENGLISH);
         let limit = Limit {
             timeout: Duration::from_secs(30),
             cancel: host.cancel,

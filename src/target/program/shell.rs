@@ -22,6 +22,9 @@ const OUT_OF_MEMORY: [&str; 7] = [
 ];
 const DISK_FULL: [&str; 2] = ["no space left on device", "disk quota exceeded"];
 
+/// The environment that keeps a tool's messages from being translated.
+pub const IN_ENGLISH: [(&str, &str); 2] = [("LANGUAGE", "en"), ("LC_MESSAGES", "C")];
+
 pub struct Shell<'a> {
     pub host: Host<'a>,
     pub folder: &'a Path,
@@ -49,8 +52,7 @@ impl Shell<'_> {
             // Its messages are matched below, so they must not be translated.
             command
                 .env("TMPDIR", self.host.supervisor.scratch())
-                .env("LANGUAGE", "en")
-                .env("LC_MESSAGES", "C");
+                .envs(IN_ENGLISH);
             command.envs(job.compilers());
         } else {
             command.envs(job.variables());

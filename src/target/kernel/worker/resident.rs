@@ -22,11 +22,6 @@ const CONSTANT_BYTES: usize = 64 << 10;
 /// The usual size of a buffer's values is taken from this many stretches of this many elements.
 const SAMPLED: usize = 64;
 
-const EXACT: Tolerance = Tolerance {
-    absolute: 0.0,
-    relative: 0.0,
-};
-
 /// Each buffer's first content, guard included.
 pub type Staged = Vec<Vec<u8>>;
 
@@ -220,7 +215,7 @@ impl<D: Driver> Resident<D> {
                     [live, pristine],
                     Element::U32,
                     buffer.bytes().div_ceil(4),
-                    EXACT,
+                    Tolerance::EXACT,
                 )?
                 else {
                     continue;

@@ -1,5 +1,6 @@
 //! A worker's open device, with the kernels and the buffers that it holds.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::checker::Checker;
 use super::resident::{self, Resident, Staged};
-use super::timing::{Stopwatch, Warmth};
+use super::timing::Stopwatch;
 use super::{Announce, HELD_BYTES};
 use crate::target::Failure;
 use crate::target::kernel::driver::{Driver, Source};
@@ -32,7 +33,8 @@ pub struct Session<D: Driver> {
 pub struct Built<D: Driver> {
     pub kernel: D::Kernel,
     seconds: f64,
-    pub warmth: Warmth,
+    /// Its first launch loads it, and on a CPU compiles it.
+    pub launched: Cell<bool>,
 }
 
 impl<D: Driver> Session<D> {
@@ -196,7 +198,7 @@ impl<D: Driver> Session<D> {
         Ok(Built {
             kernel,
             seconds: start.elapsed().as_secs_f64(),
-            warmth: Warmth::default(),
+            launched: Cell::new(false),
         })
     }
 }

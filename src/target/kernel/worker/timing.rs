@@ -1,6 +1,5 @@
 //! Takes one sample of a kernel: a checked launch, and then as many as a good time needs.
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::Announce;
@@ -21,10 +20,6 @@ const LARGEST_BATCH: usize = 100;
 /// A GPU's energy counter moves only some ten times a second.
 const ENERGY_SPAN: Duration = Duration::from_millis(500);
 
-/// Whether a kernel has been launched. Its first launch loads it, and on a CPU compiles it.
-#[derive(Default)]
-pub struct Warmth(Cell<bool>);
-
 pub struct Stopwatch<'a, D: Driver> {
     pub driver: &'a D,
     pub checker: &'a Checker<D>,
@@ -38,7 +33,7 @@ pub struct Stopwatch<'a, D: Driver> {
 
 impl<D: Driver> Stopwatch<'_, D> {
     pub fn measure(&self, warm_up: Duration) -> Result<Timing, Trouble> {
-        if !self.built.warmth.0.get() {
+        if !self.built.launched.get() {
             self.first_launch()?;
             self.resident.verify(self.driver, self.checker)?;
         }
@@ -89,7 +84,7 @@ impl<D: Driver> Stopwatch<'_, D> {
             Some(&on_start),
         )?;
         (self.announce)(Stage::Untimed);
-        self.built.warmth.0.set(true);
+        self.built.launched.set(true);
         Ok(())
     }
 
@@ -97,16 +92,12 @@ impl<D: Driver> Stopwatch<'_, D> {
     fn launch(&self, count: usize) -> Result<f64, Trouble> {
         self.resident.restore(self.driver)?;
         if let Some((ballast, bytes)) = self.ballast {
-            let anything = Tolerance {
-                absolute: 0.0,
-                relative: 0.0,
-            };
             self.checker.first_difference(
                 self.driver,
                 [ballast, ballast],
                 Element::U64,
                 bytes / 8,
-                anything,
+                Tolerance::EXACT,
             )?;
         }
         (self.announce)(Stage::Timed);
