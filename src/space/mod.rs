@@ -181,7 +181,8 @@ impl Space {
             .all(|constraint| constraint.holds(&values))
     }
 
-    fn slots(&self, config: &[u32]) -> Vec<Value> {
+    /// What constraints read: the values of the inputs, and then those of the parameters.
+    pub fn slots(&self, config: &[u32]) -> Vec<Value> {
         self.input
             .iter()
             .copied()

@@ -94,6 +94,13 @@ fn extension(path: &Path) -> String {
 }
 
 fn read(path: &Path) -> Result<Source, SpecError> {
+    Ok(Source {
+        path: path.to_owned(),
+        text: read_text(path)?,
+    })
+}
+
+pub fn read_text(path: &Path) -> Result<String, SpecError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
@@ -108,13 +115,10 @@ fn read(path: &Path) -> Result<Source, SpecError> {
         })
     };
     match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.len() as u64 > MAX_BYTES => unusable("a spec is limited to 4 MiB"),
+        _ if bytes.len() as u64 > MAX_BYTES => unusable("such a file is limited to 4 MiB"),
         (_, _, true) => unusable("this file is not UTF-8 text; save it as UTF-8"),
         // A carriage return inside a command of several lines would reach the shell.
-        (text, ..) => Ok(Source {
-            path: path.to_owned(),
-            text: text.replace("\r\n", "\n"),
-        }),
+        (text, ..) => Ok(text.replace("\r\n", "\n")),
     }
 }
 
@@ -208,6 +212,7 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
     let variables = Variables::read(
         &root,
         flags.values(is_program.then_some(&table))?,
+        &folder,
         &overrides.inputs,
     )?;
     let (readings, formulas) = metrics(&root, &variables, is_program)?;

@@ -3,7 +3,10 @@
 mod argument;
 mod budget;
 mod check;
+mod dependent;
 mod error;
+mod input_file;
+mod inputs;
 mod kernel;
 mod load;
 mod node;

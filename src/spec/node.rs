@@ -74,6 +74,10 @@ impl<'a> Node<'a> {
         self.value.get_ref().is_table()
     }
 
+    pub fn is_array(self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
     pub fn text(self) -> Parsed<&'a str> {
         match self.as_text() {
             Some(text) if text.contains('\0') => {
@@ -169,7 +173,7 @@ impl<'a> Node<'a> {
                 "{:?}",
                 entries.collect::<std::collections::BTreeMap<_, _>>()
             )
-        } else if self.value.get_ref().is_array() {
+        } else if self.is_array() {
             format!(
                 "{:?}",
                 self.items()

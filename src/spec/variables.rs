@@ -1,18 +1,19 @@
-//! The tables that define names: `[inputs]`, `[params]`, `[derived]`, `[constraints]` and
-//! `[baseline]`, and the workloads that follow from them.
+//! The tables that define the space: `[params]`, `[derived]`, `[constraints]` and `[baseline]`,
+//! and the workloads that follow from them and the inputs.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::dependent::{Dependent, Earlier};
+use super::inputs::Inputs;
 use super::node::{Entry, Node, Parsed, Table};
 use super::{Builtin, Mistake, Span, Workload};
 use crate::space::expr::{EvalError, Expr, Scope};
 use crate::space::{Config, Constraint, Parameter, Space};
 use crate::spelling;
 use crate::value::{Name, Named, Value, label};
-
-const MAX_WORKLOADS: usize = 10_000;
 
 /// Words that mean something else in an expression.
 const KEYWORDS: [&str; 12] = [
@@ -22,8 +23,11 @@ const KEYWORDS: [&str; 12] = [
 pub struct Variables {
     pub scope: Scope,
     inputs: Vec<Parameter>,
+    datasets: Vec<Named>,
     /// The flags come first.
     parameters: Vec<Parameter>,
+    /// The parameters whose values depend on others, by position.
+    dependents: Vec<(usize, Arc<Dependent>)>,
     constraints: Vec<(Constraint, Span)>,
     /// The baseline's values, as far as the spec names them: the parameter and the value's position.
     baseline: Vec<(usize, u32)>,
@@ -31,7 +35,8 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub fn new(inputs: Vec<Parameter>, flags: Vec<Value>) -> Self {
+    fn new(inputs: Inputs, flags: Vec<Value>) -> Self {
+        let (datasets, inputs) = (inputs.datasets, inputs.columns);
         let mut scope = Scope::default();
         inputs.iter().for_each(|input| scope.add_slot(&input.name));
         scope.add_slot("flags");
@@ -42,54 +47,31 @@ impl Variables {
         Variables {
             scope,
             inputs,
+            datasets,
             parameters,
+            dependents: Vec::new(),
             constraints: Vec::new(),
             baseline: Vec::new(),
             baseline_span: 0..0,
         }
     }
 
-    pub fn read(root: &Table, flags: Vec<Value>, replaced: &[(String, String)]) -> Parsed<Self> {
-        let list = |entry: &Entry, scope: &Scope| {
-            Ok(Parameter {
-                name: new_name(entry, scope)?,
-                values: values(entry.2)?,
-            })
-        };
-        let inputs = root.section("inputs")?;
-        let mut inputs = inputs
-            .iter()
-            .map(|entry| list(entry, &Scope::default()))
-            .collect::<Parsed<Vec<_>>>()?;
-        let inputs_span = root.get("inputs").map_or(0..0, Node::span);
-        replace_inputs(&mut inputs, replaced).map_err(|mistake| Mistake {
-            span: inputs_span.clone(),
-            ..mistake
-        })?;
-        if inputs
-            .iter()
-            .map(|input| input.values.len() as f64)
-            .product::<f64>()
-            > MAX_WORKLOADS as f64
-        {
-            return Err(Mistake::new(
-                inputs_span,
-                format!("the inputs are limited to {MAX_WORKLOADS} combinations"),
-            ));
-        }
-
-        let mut variables = Variables::new(inputs, flags);
+    pub fn read(
+        root: &Table,
+        flags: Vec<Value>,
+        folder: &Path,
+        replaced: &[(String, String)],
+    ) -> Parsed<Self> {
+        let mut variables = Variables::new(Inputs::read(root, folder, replaced)?, flags);
+        let mut derived = root.section("derived")?;
         for entry in root.section("params")? {
-            variables.add_parameter(list(&entry, &variables.scope)?);
+            // A range may use the derived values that follow from what stands before it.
+            derived.retain(|entry| variables.derive(entry).is_err());
+            variables.read_parameter(&entry)?;
         }
-        for entry in root.section("derived")? {
-            let (name, expr) = (
-                new_name(&entry, &variables.scope)?,
-                entry.2.expr(&variables.scope)?,
-            );
-            variables.try_out(&expr, entry.2.span(), true)?;
-            variables.scope.define(&name, expr);
-        }
+        derived
+            .iter()
+            .try_for_each(|entry| variables.derive(entry))?;
         for (name, _, node) in root.section("constraints")? {
             variables.add_constraint(name, node.expr(&variables.scope)?, node.span())?;
         }
@@ -97,6 +79,46 @@ impl Variables {
             variables.name_baseline(name, span, node)?;
         }
         Ok(variables)
+    }
+
+    fn derive(&mut self, entry: &Entry) -> Parsed<()> {
+        let (name, expr) = (new_name(entry, &self.scope)?, entry.2.expr(&self.scope)?);
+        self.try_out(&expr, entry.2.span(), true)?;
+        self.scope.define(&name, expr);
+        Ok(())
+    }
+
+    /// A list, an expression that gives one, or a table that also says when it applies.
+    fn read_parameter(&mut self, entry: &Entry) -> Parsed<()> {
+        let name = new_name(entry, &self.scope)?;
+        let (mut node, mut when, mut otherwise) = (entry.2, None, None);
+        if node.is_table() {
+            let table = node.table(&["values", "when", "otherwise"])?;
+            node = table.required("values")?;
+            when = Some(self.scalar(table.required("when")?).map_err(only_earlier)?);
+            otherwise = table.optional("otherwise", Node::value)?;
+        }
+        let range = match node.as_text() {
+            Some(_) => Some(list_expr(node, &self.scope).map_err(only_earlier)?),
+            None => None,
+        };
+        let values = if when.is_none() && range.as_ref().is_none_or(|r| r.slots().is_empty()) {
+            values_in(node, &self.scope)?
+        } else {
+            let range = range.map_or_else(|| values(node).map(|v| Expr::constant_list(&v)), Ok)?;
+            let earlier = Earlier {
+                datasets: &self.datasets,
+                parameters: &self.parameters,
+            };
+            let (dependent, values) = Dependent::new((&range, node), when, otherwise, &earlier)?;
+            let dependent = Arc::new(dependent);
+            let constraint = dependent.clone().constraint(&name, self.scope.slots());
+            self.constraints.push((constraint, entry.2.span()));
+            self.dependents.push((self.parameters.len(), dependent));
+            values
+        };
+        self.add_parameter(Parameter { name, values });
+        Ok(())
     }
 
     pub fn add_parameter(&mut self, parameter: Parameter) {
@@ -190,26 +212,13 @@ impl Variables {
     }
 
     pub fn workloads(&self) -> Parsed<Vec<Workload>> {
-        let combinations = self
-            .inputs
-            .iter()
-            .fold(vec![Named::new()], |combinations, input| {
-                let extended = |start: &Named| {
-                    input
-                        .values
-                        .iter()
-                        .map(|value| [&start[..], &[(input.name, *value)]].concat())
-                        .collect::<Vec<_>>()
-                };
-                combinations.iter().flat_map(extended).collect()
-            });
         let constraints: Vec<Constraint> = self
             .constraints
             .iter()
             .map(|(constraint, _)| constraint.clone())
             .collect();
         let spaces = spaces(
-            &combinations.iter().collect::<Vec<_>>(),
+            &self.datasets.iter().collect::<Vec<_>>(),
             self.parameters.clone().into(),
             &constraints,
         );
@@ -230,6 +239,7 @@ impl Variables {
                 };
                 Mistake::new(span, message).help(help)
             })?;
+            let baseline = self.in_own_order(&space, baseline);
             let dataset = if inputs.is_empty() {
                 "default".into()
             } else {
@@ -243,7 +253,12 @@ impl Variables {
                 named_baseline,
             })
         };
-        combinations.into_iter().zip(spaces).map(workload).collect()
+        self.datasets
+            .iter()
+            .cloned()
+            .zip(spaces)
+            .map(workload)
+            .collect()
     }
 
     /// The first valid combination with the named values; failing that, the first with them.
@@ -252,25 +267,47 @@ impl Variables {
             return None;
         }
         let mut config = vec![0; self.parameters.len()];
-        let mut constraints = space.constraints().to_vec();
         for &(parameter, index) in &self.baseline {
             config[parameter] = index;
-            let (slot, value) = (
-                self.inputs.len() + parameter,
-                self.parameters[parameter].values[index as usize],
-            );
-            constraints.push(Constraint::new("baseline", [slot].into(), move |values| {
-                values[slot] == value
-            }));
         }
         if space.contains(&config) {
-            Some(config)
-        } else {
-            space
-                .with_constraints(&constraints)
-                .first()
-                .or(Some(config))
+            return Some(config);
         }
+        self.first_with(space, []).or(Some(config))
+    }
+
+    /// The first valid combination with the named values, and with these too.
+    fn first_with(
+        &self,
+        space: &Space,
+        more: impl IntoIterator<Item = (usize, u32)>,
+    ) -> Option<Config> {
+        let mut constraints = space.constraints().to_vec();
+        for (parameter, index) in self.baseline.iter().copied().chain(more) {
+            let slot = self.inputs.len() + parameter;
+            let value = self.parameters[parameter].values[index as usize];
+            let is_held = move |values: &[Value]| values[slot] == value;
+            constraints.push(Constraint::new("baseline", [slot].into(), is_held));
+        }
+        space.with_constraints(&constraints).first()
+    }
+
+    /// A dependent parameter's list joins all its ranges, and so loses the order of each. The
+    /// baseline takes the first value that the spec gives for this dataset.
+    fn in_own_order(&self, space: &Space, mut config: Config) -> Config {
+        for (at, dependent) in &self.dependents {
+            let slots = space.slots(&config);
+            let known = &self.parameters[*at].values;
+            let range = dependent.values(&slots).into_iter().flatten();
+            let mut ahead = range.take_while(|value| **value != known[config[*at] as usize]);
+            let preferred = ahead.find_map(|value| {
+                let index = known.iter().position(|known| known == value)? as u32;
+                let held = config[..*at].iter().copied().chain([index]);
+                self.first_with(space, held.enumerate())
+            });
+            config = preferred.unwrap_or(config);
+        }
+        config
     }
 }
 
@@ -351,19 +388,39 @@ pub fn new_name((name, span, _): &Entry, scope: &Scope) -> Parsed<Name> {
     Err(Mistake::new(span.clone(), format!("`{name}` {problem}")))
 }
 
+/// Adds to the usual advice, since the name may well be defined further down.
+fn only_earlier(mistake: Mistake) -> Mistake {
+    if !mistake.message.starts_with("unknown name") {
+        return mistake;
+    }
+    Mistake {
+        message: mistake.message
+            + "\nonly the inputs, earlier parameters and what is derived from them can be used here",
+        ..mistake
+    }
+}
+
+fn list_expr(node: Node, scope: &Scope) -> Parsed<Expr> {
+    let as_list = "text here is an expression; for one text value, write a list: [\"text\"]";
+    let is_formula = node.text()?.contains(['(', '[']);
+    node.expr(scope).map_err(|mistake| {
+        if mistake.message.starts_with("unknown name") && !is_formula {
+            mistake.help(as_list)
+        } else {
+            mistake
+        }
+    })
+}
+
 /// A list, or an expression that gives one. A value that stands twice counts once.
-fn values(node: Node) -> Parsed<Vec<Value>> {
+pub fn values(node: Node) -> Parsed<Vec<Value>> {
+    values_in(node, &Scope::default())
+}
+
+/// An expression must read no slot of the scope.
+fn values_in(node: Node, scope: &Scope) -> Parsed<Vec<Value>> {
     let values = if node.as_text().is_some() {
-        let as_list = "text here is an expression; for one text value, write a list: [\"text\"]";
-        let expr = node.expr(&Scope::default()).map_err(|mistake| {
-            if mistake.message.starts_with("unknown name") {
-                mistake.help(as_list)
-            } else {
-                mistake
-            }
-        })?;
-        expr.eval_list(&[])
-            .map_err(|error| node.mistake(error.to_string()))?
+        (list_expr(node, scope)?.eval_list(&[])).map_err(|error| node.mistake(error.to_string()))?
     } else {
         node.items()
             .into_iter()
@@ -380,47 +437,4 @@ fn values(node: Node) -> Parsed<Vec<Value>> {
 pub fn distinct(values: Vec<Value>) -> Option<Vec<Value>> {
     let values: IndexSet<Value> = values.into_iter().collect();
     (!values.is_empty()).then(|| values.into_iter().collect())
-}
-
-/// Applies `--input NAME=VALUE`. A value is read as the kind that the input already has.
-fn replace_inputs(inputs: &mut [Parameter], replaced: &[(String, String)]) -> Parsed<()> {
-    let names = || inputs.iter().map(|input| input.name.as_str());
-    if let Some((name, _)) = replaced
-        .iter()
-        .find(|(name, _)| !names().any(|known| known == name))
-    {
-        return Err(Mistake::new(
-            0..0,
-            format!("--input names `{name}`, which is not an input of this spec"),
-        )
-        .help(spelling::advice(name, names())));
-    }
-    for input in inputs {
-        let mut values = Vec::new();
-        for (name, text) in replaced.iter().filter(|(name, _)| input.name == *name) {
-            if input
-                .values
-                .iter()
-                .any(|value| matches!(value, Value::Text(_)))
-            {
-                values.push(text.as_str().into());
-                continue;
-            }
-            let list = Expr::parse(&format!("[{text}]"), &Scope::default());
-            let numbers = list
-                .ok()
-                .and_then(|list| list.eval_list(&[]).ok())
-                .filter(|numbers| !numbers.is_empty());
-            values.extend(numbers.ok_or_else(|| {
-                Mistake::new(
-                    0..0,
-                    format!("--input {name}={text}: expected a number, or several with commas"),
-                )
-            })?);
-        }
-        if let Some(values) = distinct(values) {
-            input.values = values;
-        }
-    }
-    Ok(())
 }
