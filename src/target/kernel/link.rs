@@ -1,5 +1,6 @@
 //! The runner's end of one worker process.
 
+use std::env;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -15,6 +16,8 @@ use crate::target::Host;
 
 /// For all that no timeout of the spec's covers: starting a driver, or a slow reference.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 pub struct Link<'a> {
     process: Supervised<'a>,
@@ -43,6 +46,11 @@ impl<'a> Link<'a> {
             .env(MARK, "1")
             .current_dir(folder)
             .env("TMPDIR", host.supervisor.scratch());
+        // A worker has one stream. NVIDIA's driver would set up queues for eight, which is most of
+        // the time that many workers take to start.
+        if env::var_os(QUEUES).is_none() {
+            command.env(QUEUES, "1");
+        }
         command
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
