@@ -122,9 +122,14 @@ pub fn read_text(path: &Path) -> Result<String, SpecError> {
     }
 }
 
-/// A folder stands for the one spec under it.
+/// A folder stands for the one spec under it, or for the one that has the folder's name.
 pub fn load(path: &Path, overrides: &Overrides) -> Result<Experiment, SpecError> {
-    let [path] = &find(path)?[..] else {
+    let mut specs = find(path)?;
+    if specs.len() > 1 {
+        let name = path.canonicalize().unwrap_or_default();
+        specs.retain(|spec| spec.parent() == Some(path) && spec.file_stem() == name.file_name());
+    }
+    let [path] = &specs[..] else {
         let problem =
             "this folder holds several specs; name one, or use `collect` for all".to_owned();
         return Err(SpecError::Unusable {
