@@ -15,7 +15,7 @@ use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
 use crate::spec::Experiment;
 use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
-use crate::target::{self, Host, TargetError};
+use crate::target::{self, Host, Target, TargetError};
 use crate::value::Name;
 
 const REASONS_SHOWN: usize = 5;
@@ -99,11 +99,23 @@ pub fn collect(
         Err(_) if cancel.is_set() => return Ok(Vec::new()),
         opened => opened.map_err(RunError::from)?,
     };
+    collect_from(experiment, target.as_ref(), host, options, observer)
+}
+
+/// As [`collect`], with a target that is already open.
+pub fn collect_from(
+    experiment: &Experiment,
+    target: &dyn Target,
+    host: Host,
+    options: &Options,
+    observer: Observer,
+) -> Result<Vec<Vec<Record>>, CollectError> {
+    let (supervisor, cancel) = (host.supervisor, host.cancel);
     let setting = target.setting();
     if options.max_frequency {
         match &setting.gpu {
-            Some(gpu) => machine::hold_gpu(&supervisor, gpu)?,
-            None => machine::hold_cpu(&supervisor)?,
+            Some(gpu) => machine::hold_gpu(supervisor, gpu)?,
+            None => machine::hold_cpu(supervisor)?,
         }
     }
 
@@ -121,7 +133,7 @@ pub fn collect(
     };
     let runner = Runner {
         experiment,
-        target: target.as_ref(),
+        target,
         processors: &Processors::shared_with_other_runs(setting),
         options: &options.run,
         sink: &sink,

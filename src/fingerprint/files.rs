@@ -53,6 +53,10 @@ impl Files {
         match &experiment.subject {
             Subject::Program(spec) => of_program(experiment, spec),
             Subject::Kernel(spec) => Ok(of_kernel(experiment, spec)),
+            Subject::Closure => Ok(Files {
+                shared: Paths::new(),
+                named: vec![Paths::new(); experiment.workloads.len()],
+            }),
         }
     }
 

@@ -212,7 +212,7 @@ pub fn variables(experiment: &Experiment) -> BTreeMap<String, String> {
             .commands()
             .map(|command| command.text.as_str())
             .collect(),
-        Subject::Kernel(_) => Vec::new(),
+        Subject::Kernel(_) | Subject::Closure => Vec::new(),
     };
     let read: Vec<&str> = commands
         .iter()

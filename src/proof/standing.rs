@@ -17,11 +17,15 @@ pub const FINALISTS: usize = 3;
 /// A configuration that took more than this times the baseline's time is not worth confirming.
 const HOPELESS: f64 = 1.05;
 
+/// What measuring the finalists and the baseline afresh has shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// The winner's 95% interval lies above 1.
     Confirmed,
+    /// No finalist's does.
     NoGain,
+    /// They have not been measured afresh, as when a time budget is too small.
     Unconfirmed,
 }
 

@@ -27,6 +27,9 @@ impl Runner<'_> {
     /// Nothing can be compared with a baseline that has no time.
     pub(super) fn failing_baseline(&self, trial: &Trial, failure: Failure) -> RunError {
         let subject = &self.experiment.subject;
+        if matches!(subject, Subject::Closure) {
+            return failing_closure(&failure);
+        }
         let is_kernel = matches!(subject, Subject::Kernel(_));
         let (problem, help) = match failure.status {
             Status::BuildFailed => (
@@ -72,4 +75,12 @@ impl Runner<'_> {
         );
         RunError::Baseline(self.experiment.source.error(mistake.help(help)))
     }
+}
+
+/// There is no line of a spec to point at.
+fn failing_closure(failure: &Failure) -> RunError {
+    RunError::Baseline(SpecError::Invalid(match failure.status {
+        Status::WrongOutput => "the baseline's result differs from itself between runs; seed the closure, start each run from the same state, or allow for it with `Closure::check`".to_owned(),
+        _ => format!("the baseline fails: {}", failure.message),
+    }))
 }

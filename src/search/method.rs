@@ -15,6 +15,7 @@ use super::pso::{self, Pso};
 use super::{Strategy, random::Random};
 use crate::space::Space;
 
+/// How the search chooses configurations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum StrategyKind {

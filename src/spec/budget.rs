@@ -10,6 +10,7 @@ use crate::space::Space;
 const COVERED: u64 = 200;
 const USUAL_TIME: Duration = Duration::from_secs(600);
 
+/// How much a run may spend. It also parses from text: `200`, `1/64` or `90s`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Budget {
     /// Distinct configurations per workload, the baseline and failures included.
@@ -22,6 +23,7 @@ pub enum Budget {
 
 impl Budget {
     /// `None` for a fraction of a space that cannot be counted.
+    #[doc(hidden)]
     pub fn resolve(given: Option<Budget>, workloads: &[Workload]) -> Option<Budget> {
         let largest = workloads.iter().try_fold(0, |largest, workload| {
             Some(workload.space.count()?.max(largest))
@@ -34,6 +36,7 @@ impl Budget {
         }
     }
 
+    #[doc(hidden)]
     pub fn count(self, space: &Space) -> Option<u64> {
         match self {
             Budget::Count(count) => Some(count),
@@ -43,6 +46,7 @@ impl Budget {
         }
     }
 
+    #[doc(hidden)]
     pub fn time(self) -> Option<Duration> {
         if let Budget::Time(time) = self {
             Some(time)

@@ -53,6 +53,7 @@ pub struct KernelSpec {
     pub energy: bool,
 }
 
+/// Which driver runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
@@ -163,7 +164,7 @@ impl fmt::Display for Api {
 
 impl Api {
     /// The API that a file's extension stands for.
-    pub fn of(source: &Path) -> Option<Self> {
+    pub(crate) fn of(source: &Path) -> Option<Self> {
         match source.extension()?.to_str()?.to_lowercase().as_str() {
             "cl" | "opencl" | "ocl" => Some(Api::OpenCl),
             "cu" | "cuh" => Some(Api::Cuda),

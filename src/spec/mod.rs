@@ -74,6 +74,8 @@ pub struct Workload {
 pub enum Subject {
     Program(Box<ProgramSpec>),
     Kernel(Box<KernelSpec>),
+    /// Rust code of the library's user, which no spec describes.
+    Closure,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -166,6 +168,7 @@ impl Subject {
         match self {
             Subject::Program(program) => program.run.span.clone(),
             Subject::Kernel(kernel) => kernel.launch.name.span.clone(),
+            Subject::Closure => 0..0,
         }
     }
 
@@ -176,6 +179,7 @@ impl Subject {
                 program.build.as_ref().unwrap_or(&program.run).span.clone()
             }
             Subject::Kernel(kernel) => kernel.launch.span.clone(),
+            Subject::Closure => 0..0,
         }
     }
 }

@@ -188,18 +188,26 @@ pub enum Phase {
     Replay,
 }
 
+/// How a configuration's measurement has ended.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    /// It ran, and passed the check.
     #[default]
     Ok,
+    /// It did not compile.
     BuildFailed,
+    /// It faulted, panicked, or exited with an error.
     Crashed,
+    /// It was stopped at its limit.
     Timeout,
+    /// It failed the check.
     WrongOutput,
+    /// It could not be launched, or gave no time.
     Invalid,
+    /// It was stopped early, being clearly slower than the best.
     CutOff,
 }
 

@@ -1,5 +1,6 @@
 //! What is tuned, behind one pair of traits: build a configuration, then run it on an input.
 
+pub mod closure;
 mod fault;
 pub mod kernel;
 pub mod program;
@@ -123,6 +124,7 @@ pub fn open<'a>(
     let target: Box<dyn Target> = match &experiment.subject {
         Subject::Program(spec) => Box::new(program::Program::open(experiment, spec, host)?),
         Subject::Kernel(spec) => Box::new(kernel::Kernel::open(experiment, spec, chosen, host)?),
+        Subject::Closure => unreachable!("a closure comes with its own target"),
     };
     Ok((experiment, target))
 }

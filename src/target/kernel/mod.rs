@@ -25,7 +25,7 @@ use link::{Link, Silence};
 use protocol::{Call, Dataset, Job, Reply, Request, Stage, Trouble};
 
 pub use protocol::Device;
-pub use worker::serve_if_worker;
+pub use worker::{can_start_workers, serve_if_worker};
 
 /// What a process's context and code take on a device, besides its buffers.
 const CONTEXT_BYTES: u64 = 768 << 20;

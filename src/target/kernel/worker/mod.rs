@@ -8,7 +8,8 @@ mod timing;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::{env, process};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, process, thread};
 
 use super::driver::{Cuda, Driver, OpenCl};
 use super::protocol::{Job, Reply, Request, Stage, Trouble};
@@ -24,11 +25,23 @@ pub(super) const HELD_BYTES: u64 = 1 << 30;
 /// Reports a stage to the runner.
 type Announce<'a> = &'a dyn Fn(Stage);
 
-/// Call this first in `main`. In a process that was started as a worker, it never returns.
+static MAIN_SERVES: AtomicBool = AtomicBool::new(false);
+
+/// Call this first in the `main` of a program that tunes a [`Kernel`](crate::Kernel).
+///
+/// Kernels run in worker processes, which are copies of that program. In those this never
+/// returns, and otherwise it returns at once.
 pub fn serve_if_worker() {
     if env::var_os(MARK).is_some() {
         process::exit(serve().map_or(1, |()| 0));
     }
+    // On another thread, such as a test's, a copy might do anything else before it gets here.
+    MAIN_SERVES.fetch_or(thread::current().name() == Some("main"), Ordering::Relaxed);
+}
+
+/// Otherwise each copy would run all of `main`, and start copies of its own.
+pub fn can_start_workers() -> bool {
+    MAIN_SERVES.load(Ordering::Relaxed)
 }
 
 fn serve() -> io::Result<()> {
