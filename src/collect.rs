@@ -1,6 +1,6 @@
 //! The collector stage: opens an experiment's target and its stored records, and runs it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
 use crate::spec::Experiment;
 use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
-use crate::target::{self, Host, Target, TargetError};
+use crate::target::{self, Host, Setting, Target, TargetError};
 use crate::value::Name;
 
 const REASONS_SHOWN: usize = 5;
@@ -131,15 +131,25 @@ pub fn collect_from(
         observer,
         watch: OnceLock::new(),
     };
+    let run_options = runner::Options {
+        advice: (options.run.advice).with_relatives(
+            relatives(experiment, setting, &stored.records).filter(|_| !options.fresh),
+        ),
+        ..options.run.clone()
+    };
     let runner = Runner {
         experiment,
         target,
         processors: &Processors::shared_with_other_runs(setting),
-        options: &options.run,
+        options: &run_options,
         sink: &sink,
         cancel,
     };
-    let rehearse = |workloads: &[usize]| runner.rehearse(workloads).map_err(CollectError::from);
+    let rehearse = |workloads: &[usize]| {
+        runner
+            .rehearse(&within_reach(experiment, workloads, &stored.records))
+            .map_err(CollectError::from)
+    };
     let Settled {
         ids,
         watch,
@@ -182,6 +192,35 @@ pub fn collect_from(
         ))),
     }
     Ok(runner.run(histories)?)
+}
+
+/// The records that this machine has of inputs that are no part of this run.
+fn relatives<'a>(
+    experiment: &Experiment,
+    setting: &Setting,
+    stored: &'a [Record],
+) -> impl Iterator<Item = &'a Record> {
+    let current: HashSet<Name> = experiment.workloads.iter().map(|w| w.dataset).collect();
+    let ours = (
+        MACHINE.cpu,
+        setting.device,
+        setting.compiler,
+        experiment.measuring.objective,
+    );
+    stored.iter().filter(move |record| {
+        (record.cpu, record.device, record.compiler, record.objective) == ours
+            && !current.contains(&record.dataset)
+    })
+}
+
+/// Where a limit or a plugin decides which datasets are run, the others may be far too large to
+/// rehearse. That leaves the first, and those that have been run before.
+fn within_reach(experiment: &Experiment, workloads: &[usize], stored: &[Record]) -> Vec<usize> {
+    let runs_all = experiment.growth.is_none() && experiment.plugin.is_none();
+    let known: HashSet<Name> = stored.iter().map(|record| record.dataset).collect();
+    let is_reached =
+        |at: &usize| runs_all || *at == 0 || known.contains(&experiment.workloads[*at].dataset);
+    workloads.iter().copied().filter(is_reached).collect()
 }
 
 /// Two runs into one folder would measure everything twice, so the second waits.

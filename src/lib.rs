@@ -56,6 +56,8 @@ pub mod formats;
 pub mod machine;
 mod mentions;
 #[doc(hidden)]
+pub mod plugin;
+#[doc(hidden)]
 pub mod process;
 #[doc(hidden)]
 pub mod proof;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::exit::{Exit, note, print};
@@ -13,7 +13,8 @@ use crate::collect::{self, collect};
 use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
 use crate::runner;
-use crate::spec::{self, Api, Budget, Experiment, Overrides};
+use crate::search::StrategyKind;
+use crate::spec::{self, Api, Budget, Experiment, Overrides, PluginSpec};
 use crate::store::{Objective, Record, Statistic};
 
 #[derive(clap::Args, Debug)]
@@ -60,6 +61,9 @@ pub struct Options {
     budget: Option<Budget>,
     #[command(flatten)]
     search: search::Options,
+    /// A program that chooses what to measure, in place of a strategy
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["strategy", "patience", "seed_from"])]
+    plugin: Option<String>,
     /// How many builds run at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<u16>>,
@@ -110,6 +114,12 @@ impl Options {
         experiment: &mut Experiment,
         cancel: &Cancel,
     ) -> Result<Vec<Vec<Record>>, Exit> {
+        if let Some(run) = &self.plugin {
+            let timeout = experiment.plugin.as_ref().map(|plugin| plugin.timeout);
+            experiment.plugin = Some(PluginSpec::new(run, Path::new("."), timeout));
+        } else if self.search.method.strategy != StrategyKind::Auto {
+            experiment.plugin = None;
+        }
         let options = collect::Options {
             data: self.data.clone(),
             fresh: self.fresh,

@@ -51,6 +51,13 @@ pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
     }
 });
 
+/// The machine's memory, or the container's share of it.
+pub fn memory_bytes() -> u64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    (system.cgroup_limits()).map_or(system.total_memory(), |limits| limits.total_memory)
+}
+
 /// The one-minute load average.
 pub fn load() -> f64 {
     System::load_average().one

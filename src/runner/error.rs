@@ -20,6 +20,8 @@ pub enum RunError {
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]
+    Plugin(#[from] crate::plugin::PluginError),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 

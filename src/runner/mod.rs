@@ -4,11 +4,14 @@
 mod bench;
 mod confirming;
 mod error;
+mod following;
+mod growing;
 mod recording;
 mod repeats;
 mod searching;
 mod sheet;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -112,11 +115,11 @@ impl<'a> Runner<'a> {
     /// those so far.
     pub fn run(&self, histories: Vec<History>) -> Result<Vec<Vec<Record>>, RunError> {
         let workloads = &self.experiment.workloads;
-        let budget = Budget::resolve(
-            self.options.budget.or(self.experiment.measuring.budget),
-            workloads,
-        )
-        .ok_or(RunError::Uncountable)?;
+        let given = self.options.budget.or(self.experiment.measuring.budget);
+        let plugin = self.experiment.plugin.as_ref();
+        let growth = (self.experiment.growth.as_ref()).filter(|_| plugin.is_none());
+        let (budget, time) =
+            Budget::with_time(given, growth, workloads).ok_or(RunError::Uncountable)?;
         let mut search = PerWorkload::new(
             workloads,
             &self.options.method,
@@ -141,11 +144,15 @@ impl<'a> Runner<'a> {
         let run = Run {
             runner: self,
             sheets: sheets.collect(),
-            deadline: budget
-                .time()
-                .and_then(|time| self.options.started.checked_add(time)),
+            deadline: time.and_then(|time| self.options.started.checked_add(time)),
         };
-        Halt::settle(run.phases(&mut search, retries))?;
+        Halt::settle(match (plugin, growth) {
+            (Some(plugin), _) => run.follow(plugin, budget, retries),
+            (_, Some(growth)) => {
+                run.grow(growth, given.and_then(Budget::time), &mut search, &retries)
+            }
+            _ => run.phases(&mut search, retries, 0..workloads.len()),
+        })?;
         Ok(run
             .sheets
             .into_iter()
@@ -155,15 +162,15 @@ impl<'a> Runner<'a> {
 }
 
 impl Run<'_> {
-    fn phases(&self, search: &mut dyn Search, retries: Vec<Trial>) -> Result<(), Halt> {
-        let Runner {
-            experiment,
-            target,
-            cancel,
-            ..
-        } = self.runner;
-        let queue = Queue::new(search, retries, experiment.workloads.len());
-        let open: Vec<usize> = (0..self.sheets.len())
+    fn phases(
+        &self,
+        search: &mut dyn Search,
+        retries: Vec<Trial>,
+        workloads: Range<usize>,
+    ) -> Result<(), Halt> {
+        let Runner { target, cancel, .. } = self.runner;
+        let queue = Queue::new(search, retries, workloads.len());
+        let open: Vec<usize> = workloads
             .filter(|workload| queue.holds(*workload) || !self.is_settled(*workload))
             .collect();
         if open.is_empty() {

@@ -3,6 +3,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::Ledger;
 use crate::space::{Config, Parameter, Space};
 use crate::store::{Phase, Record};
 use crate::value::{Name, Named, Value};
@@ -15,21 +16,30 @@ const KEPT: usize = 50;
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
     sources: Vec<Source>,
+    relatives: Vec<Source>,
+}
+
+/// An input that this experiment has been tuned for earlier, on this machine.
+pub struct Relative {
+    pub inputs: Named,
+    pub ledger: Ledger,
 }
 
 /// One workload on one machine.
 #[derive(Clone, Debug)]
 struct Source {
     inputs: Named,
-    /// Best first, with the flags as a parameter.
-    winners: Vec<Named>,
+    /// Best first, with the flags as a parameter, and their costs.
+    winners: Vec<(Named, f64)>,
 }
 
-impl Advice {
-    /// `cost` says how good a record is: lower is better.
-    pub fn new(records: &[Record], cost: impl Fn(&Record) -> Option<f64>) -> Self {
+impl Source {
+    fn all<'a>(
+        records: impl Iterator<Item = &'a Record>,
+        cost: impl Fn(&Record) -> Option<f64>,
+    ) -> Vec<Self> {
         let mut groups: IndexMap<_, Vec<(f64, &Record)>> = IndexMap::new();
-        for record in records.iter().filter(|r| r.phase == Phase::Search) {
+        for record in records.filter(|r| r.phase == Phase::Search) {
             if let Some(cost) = cost(record) {
                 let origin = (record.fingerprint, record.dataset);
                 groups.entry(origin).or_default().push((cost, record));
@@ -40,12 +50,47 @@ impl Advice {
             let winners = group.iter().take(KEPT);
             Source {
                 inputs: group[0].1.dimensions.inputs.clone(),
-                winners: winners.map(|(_, record)| record.choices()).collect(),
+                winners: winners
+                    .map(|(cost, record)| (record.choices(), *cost))
+                    .collect(),
             }
         };
+        groups.into_values().map(source).collect()
+    }
+}
+
+impl Advice {
+    /// `cost` says how good a record is: lower is better.
+    pub fn new(records: &[Record], cost: impl Fn(&Record) -> Option<f64>) -> Self {
         Advice {
-            sources: groups.into_values().map(source).collect(),
+            sources: Source::all(records.iter(), cost),
+            relatives: Vec::new(),
         }
+    }
+
+    /// Adds this machine's records of the experiment's other inputs.
+    pub fn with_relatives<'a>(&self, records: impl Iterator<Item = &'a Record>) -> Self {
+        Advice {
+            sources: self.sources.clone(),
+            relatives: Source::all(records, |record| {
+                record.cost().filter(|_| !record.too_short())
+            }),
+        }
+    }
+
+    /// Their results as configurations of this space's parameters, valid here or not.
+    pub(super) fn relatives(&self, space: &Space, baseline: &Config) -> Vec<Relative> {
+        let relative = |source: &Source| {
+            let mut ledger = Ledger::default();
+            for (winner, cost) in &source.winners {
+                ledger.settle(&translate(space, baseline, winner), Some(*cost));
+            }
+            Relative {
+                inputs: source.inputs.clone(),
+                ledger,
+            }
+        };
+        self.relatives.iter().map(relative).collect()
     }
 
     /// Each source's winner, those with the nearest inputs first, then each one's second, and so on.
@@ -59,7 +104,8 @@ impl Advice {
         });
         let mut advised = IndexSet::new();
         winners
-            .filter_map(|winner| translate(space, baseline, winner))
+            .map(|(winner, _)| translate(space, baseline, winner))
+            .filter(|config| config != baseline && space.contains(config))
             .filter(|config| advised.insert(config.clone()))
             .take(TRIED)
             .collect()
@@ -72,26 +118,25 @@ fn lookup(values: &Named, name: Name) -> Option<Value> {
 }
 
 /// For numbers, about the logarithm of their ratio. `None` for texts that differ.
-fn gap(a: Value, b: Value) -> Option<f64> {
+pub fn gap(a: Value, b: Value) -> Option<f64> {
     let numbers = a.as_f64().zip(b.as_f64());
     (numbers.map(|(a, b)| (a.asinh() - b.asinh()).abs())).or((a == b).then_some(0.0))
 }
 
-fn distance(ours: &Named, theirs: &Named) -> f64 {
+pub fn distance(ours: &Named, theirs: &Named) -> f64 {
     let gaps = (ours.iter()).map(|(name, value)| gap(*value, lookup(theirs, *name)?));
     gaps.map(|gap| gap.unwrap_or(1.0)).sum()
 }
 
 /// The nearest value of each parameter, or the baseline's where the winner has none like ours.
-fn translate(space: &Space, baseline: &Config, winner: &Named) -> Option<Config> {
+fn translate(space: &Space, baseline: &Config, winner: &Named) -> Config {
     let nearest = |parameter: &Parameter| {
         let wanted = lookup(winner, parameter.name)?;
         let values = parameter.values.iter().zip(0..);
         let gaps = values.filter_map(|(value, index)| Some((gap(*value, wanted)?, index)));
         gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
     };
-    let config: Config = (space.parameters().iter().zip(baseline))
+    (space.parameters().iter().zip(baseline))
         .map(|(parameter, usual)| nearest(parameter).unwrap_or(*usual))
-        .collect();
-    (config != *baseline && space.contains(&config)).then_some(config)
+        .collect()
 }

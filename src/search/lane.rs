@@ -1,6 +1,6 @@
 //! The search of one space: a strategy, what it starts from, and when it stops.
 
-use super::{Ask, Ledger, Method, Strategy};
+use super::{Ask, Hint, Ledger, Method, Strategy};
 use crate::space::{Config, Space};
 
 pub struct Lane<'a> {
@@ -35,6 +35,11 @@ impl<'a> Lane<'a> {
     }
 
     pub fn ask(&mut self) -> Ask<Config> {
+        self.ask_with(None)
+    }
+
+    /// A suggestion must be valid and new. It goes before the strategy's own choice.
+    pub fn ask_with(&mut self, suggestion: Option<Config>) -> Ask<Config> {
         if self.remaining() == Some(0) {
             return Ask::Finished;
         }
@@ -43,7 +48,8 @@ impl<'a> Lane<'a> {
             return Ask::Wait;
         }
         let advised = self.advised.find(|config| !self.ledger.contains(config));
-        let answer = advised.map_or_else(|| self.strategy.ask(&self.ledger), Ask::Try);
+        let answer =
+            (advised.or(suggestion)).map_or_else(|| self.strategy.ask(&self.ledger), Ask::Try);
         match &answer {
             Ask::Try(config) => self.ledger.propose(config.clone()),
             Ask::Wait => {}
@@ -66,6 +72,14 @@ impl<'a> Lane<'a> {
             return Some(0);
         }
         Some(self.limit?.saturating_sub(self.ledger.len() as u64))
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn hear(&mut self, hints: &[Hint]) {
+        self.strategy.hear(&self.ledger, hints);
     }
 
     pub fn take_note(&mut self) -> Option<String> {

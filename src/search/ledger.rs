@@ -78,6 +78,12 @@ impl Ledger {
         self.entries.contains_key(config)
     }
 
+    /// `None` without a result. A failure has no cost.
+    pub fn result(&self, config: &[u32]) -> Option<Option<f64>> {
+        let outcome = self.entries.get(config)?;
+        (*outcome != Outcome::Pending).then(|| outcome.cost())
+    }
+
     /// How many configurations have a result.
     pub fn settled(&self) -> usize {
         self.len() - self.pending.len()

@@ -58,6 +58,9 @@ pub struct Method {
     /// Stop after this many configurations in a row without a new best
     #[arg(long, value_name = "N")]
     pub patience: Option<NonZero<u64>>,
+    /// Search each input by itself, without starting from the others' winners
+    #[arg(long)]
+    pub separate: bool,
     #[command(flatten)]
     pub annealing: annealing::Settings,
     #[command(flatten)]
@@ -68,13 +71,25 @@ pub struct Method {
 }
 
 impl Method {
+    /// The others keep to an order or a sample that must not depend on any result.
+    pub(super) fn learns_from_neighbours(&self) -> bool {
+        use StrategyKind::{Full, Model, Random};
+        !self.separate && !matches!(self.strategy, Full | Random | Model)
+    }
+
+    /// Whether `auto` stands for `full`.
+    pub(super) fn covers(&self, space: &Space, budget: Option<u64>) -> bool {
+        let counts = space.count().zip(budget);
+        self.strategy == StrategyKind::Auto && counts.is_some_and(|(all, budget)| all <= budget)
+    }
+
     /// `budget` counts configurations, where it is known.
     pub(super) fn start<'a>(
         &self,
         space: &'a Space,
         budget: Option<u64>,
     ) -> Box<dyn Strategy + 'a> {
-        let covered = (space.count().zip(budget)).is_some_and(|(count, budget)| count <= budget);
+        let covered = self.covers(space, budget);
         let budget = budget.map(|budget| budget.min(space.count().unwrap_or(budget)) as usize);
         let random = Random::new(space, Rng::with_seed(self.seed));
         match self.strategy {

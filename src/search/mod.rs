@@ -10,11 +10,13 @@ mod lane;
 mod ledger;
 mod method;
 mod model;
+mod neighbours;
 mod per_workload;
 mod pso;
 mod random;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use crate::space::Config;
 use crate::spec::Trial;
@@ -23,6 +25,7 @@ pub use advice::Advice;
 pub use lane::Lane;
 pub use ledger::{Ledger, Outcome};
 pub use method::{Method, StrategyKind};
+pub use neighbours::Hint;
 pub use per_workload::PerWorkload;
 
 #[derive(Debug, PartialEq)]
@@ -45,6 +48,9 @@ pub trait Search: Send {
     /// How many more trials there will be at most, if that is known.
     fn remaining(&self) -> Option<u64>;
 
+    /// From now on, only this workload is asked about.
+    fn confine(&mut self, workload: usize);
+
     /// What the user should hear, since the last call.
     fn take_notes(&mut self) -> Vec<String> {
         Vec::new()
@@ -58,6 +64,9 @@ pub trait Strategy: Send {
 
     /// Comes once for each result, when the ledger has it.
     fn tell(&mut self, _ledger: &Ledger, _config: &Config, _cost: Option<f64>) {}
+
+    /// What other inputs suggest, in place of any earlier hints.
+    fn hear(&mut self, _ledger: &Ledger, _hints: &[Hint]) {}
 
     fn take_note(&mut self) -> Option<String> {
         None

@@ -1,14 +1,35 @@
-//! Searches each workload by itself, with a strategy and a count budget of its own.
+//! Gives each workload a strategy and a count budget of its own, and passes on what each has
+//! found to the others.
 
+use std::ops::Range;
+
+use super::advice::{Relative, distance};
+use super::neighbours::{Neighbour, hints};
+use super::turns::Turns;
 use super::{Advice, Ask, Lane, Method, Search};
-use crate::space::Space;
+use crate::space::{Config, Space};
 use crate::spec::{Trial, Workload};
+
+/// How many of the nearest inputs a search learns from.
+const NEIGHBOURS: usize = 16;
 
 pub struct PerWorkload<'a> {
     workloads: &'a [Workload],
     lanes: Vec<Lane<'a>>,
-    turn: usize,
+    /// The lanes that may be asked.
+    open: Range<usize>,
+    /// `None` when each lane searches by itself.
+    sharing: Option<Sharing>,
+    next: usize,
     notes: Vec<String>,
+}
+
+struct Sharing {
+    relatives: Vec<Relative>,
+    turns: Turns,
+    /// Whether every lane covers its space. They then keep in step, and so share their builds.
+    in_step: bool,
+    is_new: bool,
 }
 
 impl<'a> PerWorkload<'a> {
@@ -19,36 +40,113 @@ impl<'a> PerWorkload<'a> {
         advice: &Advice,
         budget: impl Fn(&Space) -> Option<u64>,
     ) -> Self {
-        // One seed for all, so that workloads ask for the same builds at the same time.
+        // One seed for all, so that workloads in step ask for the same builds at the same time.
         let lane = |workload: &'a Workload| {
             let (space, baseline) = (&workload.space, &workload.baseline);
             let advised = advice.for_space(space, baseline, &workload.inputs);
             Lane::new(space, baseline, method, budget(space), advised)
         };
+        let relatives = advice.relatives(&workloads[0].space, &workloads[0].baseline);
+        let is_shared = method.learns_from_neighbours() && workloads.len() + relatives.len() > 1;
+        let sharing = is_shared.then(|| Sharing {
+            turns: Turns::new(workloads, &budget, !relatives.is_empty()),
+            relatives,
+            in_step: (workloads.iter()).all(|w| method.covers(&w.space, budget(&w.space))),
+            is_new: true,
+        });
         PerWorkload {
             workloads,
             lanes: workloads.iter().map(lane).collect(),
-            turn: 0,
+            open: 0..workloads.len(),
+            sharing,
+            next: 0,
             notes: Vec::new(),
         }
+    }
+
+    fn ask_lane(&mut self, workload: usize) -> Option<Trial> {
+        let suggestion = self.borrowed(workload);
+        let answer = self.lanes[workload].ask_with(suggestion);
+        let (dataset, note) = (
+            self.workloads[workload].dataset,
+            self.lanes[workload].take_note(),
+        );
+        (self.notes).extend(note.map(|note| format!("{dataset}: {note}")));
+        match answer {
+            Ask::Try(config) => Some(Trial { workload, config }),
+            Ask::Wait | Ask::Finished => None,
+        }
+    }
+
+    /// At the start of its turn, a lane tries what its neighbours suggest. Then its own strategy
+    /// takes over, and is told the rest.
+    fn borrowed(&mut self, workload: usize) -> Option<Config> {
+        let (sharing, lane) = (self.sharing.as_mut()?, &self.lanes[workload]);
+        let tried = lane.ledger().len() as u64;
+        if lane.remaining() == Some(0) || sharing.in_step && tried > 1 {
+            return None;
+        }
+        let borrowing = sharing.turns.borrowing(workload, tried)?;
+        let own = &self.workloads[workload];
+        let others = (self.workloads.iter().zip(&self.lanes))
+            .map(|(other, lane)| (&other.inputs, lane.ledger()))
+            .chain(sharing.relatives.iter().map(|r| (&r.inputs, &r.ledger)))
+            .filter(|(inputs, ledger)| **inputs != own.inputs && ledger.settled() > 1);
+        let mut neighbours = Vec::from_iter(others.map(|(inputs, ledger)| Neighbour {
+            distance: distance(&own.inputs, inputs),
+            ledger,
+        }));
+        neighbours.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        neighbours.truncate(NEIGHBOURS);
+
+        let hints = hints(&own.space, lane.ledger(), &neighbours);
+        let chosen = borrowing.choose(&hints).cloned();
+        if chosen.is_none() {
+            sharing.turns.end_borrowing(workload);
+            self.lanes[workload].hear(&hints);
+        }
+        chosen
+    }
+
+    fn ask_in_step(&mut self, count: usize) -> Vec<Trial> {
+        let (mut trials, mut passes) = (Vec::new(), 0);
+        while trials.len() < count && passes < self.open.len() {
+            let workload = self.open.start + self.next % self.open.len();
+            self.next += 1;
+            passes += 1;
+            if let Some(trial) = self.ask_lane(workload) {
+                trials.push(trial);
+                passes = 0;
+            }
+        }
+        trials
     }
 }
 
 impl Search for PerWorkload<'_> {
     fn ask(&mut self, count: usize) -> Ask<Vec<Trial>> {
-        let (mut trials, mut passes) = (Vec::new(), 0);
-        while trials.len() < count && passes < self.lanes.len() {
-            let workload = self.turn;
-            self.turn = (self.turn + 1) % self.lanes.len();
-            let lane = &mut self.lanes[workload];
-            passes += 1;
-            if let Ask::Try(config) = lane.ask() {
-                trials.push(Trial { workload, config });
-                passes = 0;
+        let trials = match &mut self.sharing {
+            Some(sharing) if !sharing.in_step => {
+                let lanes = self
+                    .open
+                    .clone()
+                    .filter(|at| self.lanes[*at].remaining() != Some(0));
+                let tried = |at: usize| self.lanes[at].ledger().len() as u64;
+                let mut waiting = Vec::from_iter(lanes);
+                waiting.sort_by_cached_key(|at| sharing.turns.place(*at, tried(*at)));
+                // The runner learns from the first answer which resumed workloads have work left.
+                let is_first = std::mem::take(&mut sharing.is_new);
+                let mut trials = Vec::new();
+                for workload in waiting {
+                    if trials.is_empty() || is_first && self.lanes[workload].ledger().settled() > 0
+                    {
+                        trials.extend(self.ask_lane(workload));
+                    }
+                }
+                trials
             }
-            let dataset = self.workloads[workload].dataset;
-            (self.notes).extend(lane.take_note().map(|note| format!("{dataset}: {note}")));
-        }
+            _ => self.ask_in_step(count),
+        };
         match (trials.is_empty(), self.remaining()) {
             (false, _) => Ask::Try(trials),
             (true, Some(0)) => Ask::Finished,
@@ -61,9 +159,14 @@ impl Search for PerWorkload<'_> {
     }
 
     fn remaining(&self) -> Option<u64> {
-        self.lanes.iter().try_fold(0_u64, |sum, lane| {
+        let mut open = self.lanes[self.open.clone()].iter();
+        open.try_fold(0_u64, |sum, lane| {
             Some(sum.saturating_add(lane.remaining()?))
         })
+    }
+
+    fn confine(&mut self, workload: usize) {
+        self.open = workload..workload + 1;
     }
 
     fn take_notes(&mut self) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::Workload;
+use super::{Growth, Workload};
 use crate::space::Space;
 
 /// With no budget, a space up to this size is covered, and a larger one gets the time below.
@@ -53,6 +53,23 @@ impl Budget {
         } else {
             None
         }
+    }
+}
+
+impl Budget {
+    /// The budget of each search, and the time of the whole run. Datasets that grow are tuned one
+    /// after another, so each needs a count, or the first would take all the time.
+    pub(crate) fn with_time(
+        given: Option<Budget>,
+        growth: Option<&Growth>,
+        workloads: &[Workload],
+    ) -> Option<(Budget, Option<Duration>)> {
+        let Some(growth) = growth else {
+            return Budget::resolve(given, workloads).map(|budget| (budget, budget.time()));
+        };
+        let count = given.filter(|budget| budget.time().is_none());
+        let budget = Budget::resolve(count.or(Some(Budget::Count(COVERED))), workloads)?;
+        Some((budget, given.and_then(Budget::time).or(growth.max_time)))
     }
 }
 

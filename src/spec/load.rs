@@ -8,8 +8,8 @@ use super::node::{self, Node, Parsed, Table};
 use super::program::{self, Flags};
 use super::variables::{Variables, new_name};
 use super::{
-    Api, Experiment, KernelSpec, Measuring, Mistake, ProgramSpec, Reading, Source, SpecError,
-    Subject, kernel, t1,
+    Api, Experiment, Growth, KernelSpec, Measuring, Mistake, PluginSpec, ProgramSpec, Reading,
+    Source, SpecError, Subject, kernel, t1,
 };
 use crate::quoting::quote;
 use crate::space::expr::Expr;
@@ -21,7 +21,7 @@ const MAX_BYTES: u64 = 4 << 20;
 const ENERGY_METRICS: [&str; 2] = ["energy_j", "power_w"];
 const MAX_REPEATS: f64 = 10_000.0;
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 13] = [
     "name",
     "program",
     "kernel",
@@ -33,6 +33,8 @@ const KEYS: [&str; 11] = [
     "baseline",
     "metrics",
     "measure",
+    "growth",
+    "plugin",
 ];
 
 /// What the command line changes in a spec.
@@ -255,13 +257,18 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
             .optional(key, Node::text)
             .map(|text| text.filter(|_| is_program).map(Name::from))
     };
+    let mut workloads = variables.workloads()?;
     Ok(Experiment {
+        growth: root.optional("growth", |node| {
+            Growth::read(node, &variables, &mut workloads)
+        })?,
+        plugin: root.optional("plugin", |node| PluginSpec::read(node, &folder))?,
         name,
         program: label("name")?.unwrap_or(name),
         command: label("command")?.unwrap_or_else(|| "default".into()),
         source: source.clone(),
         folder,
-        workloads: variables.workloads()?,
+        workloads,
         scope: variables.scope,
         formulas,
         measuring: measuring(&root, &table, &metric_names, overrides)?,

@@ -5,11 +5,13 @@ mod budget;
 mod check;
 mod dependent;
 mod error;
+mod growth;
 mod input_file;
 mod inputs;
 mod kernel;
 mod load;
 mod node;
+mod plugin;
 mod program;
 mod reading;
 mod t1;
@@ -30,8 +32,10 @@ pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
 pub use budget::Budget;
 pub use check::{Check, Tolerance};
 pub use error::{Mistake, Source, SpecError};
+pub use growth::Growth;
 pub use kernel::{Api, KernelSpec, Launch};
 pub use load::{Overrides, find, is_spec, load, parse};
+pub use plugin::PluginSpec;
 pub use program::ProgramSpec;
 pub use reading::{Combine, Locator, Reading, seconds_per};
 pub use template::{Builtin, Template};
@@ -55,6 +59,8 @@ pub struct Experiment {
     pub formulas: Named<Expr>,
     pub measuring: Measuring,
     pub subject: Subject,
+    pub growth: Option<Growth>,
+    pub plugin: Option<PluginSpec>,
     /// The parts of the spec that decide what a time means, each under a name for people.
     pub definition: Vec<(String, String)>,
 }

@@ -17,10 +17,10 @@ const STRANGERS: usize = 80;
 const MUTANT_WORK: usize = 250_000;
 const MUTANTS: (usize, usize) = (100, 800);
 
-/// Valid and new: the leaders' neighbours, some further from them, and some from anywhere.
-pub fn gather(space: &Space, ledger: &Ledger, rng: &mut Rng) -> Vec<Config> {
+/// Valid and new: the hinted, the leaders' neighbours, some further from them, and some from anywhere.
+pub fn gather(space: &Space, ledger: &Ledger, hinted: &[Config], rng: &mut Rng) -> Vec<Config> {
     let leaders: Vec<&Config> = ledger.leaders().take(LEADERS).map(|(at, _)| at).collect();
-    let mut nearby = Vec::new();
+    let mut nearby = hinted.to_vec();
     for leader in &leaders {
         nearby.extend(neighbours(space, leader, rng));
     }

@@ -11,7 +11,7 @@ mod shortlist;
 use indexmap::IndexMap;
 
 use super::random::Random;
-use super::{Ask, Ledger, Strategy};
+use super::{Ask, Hint, Ledger, Strategy};
 use crate::space::Config;
 use kernel::Kernel;
 use oddness::Oddness;
@@ -46,6 +46,8 @@ pub struct Bayes<'a> {
     kernel: Kernel,
     process: Process,
     shortlist: Option<Shortlist>,
+    /// What other inputs suggest. It stands in for a start.
+    hinted: Vec<Config>,
     asked: usize,
     /// How many results there were when the kernel last learnt, and when the shortlist was made.
     learnt_at: usize,
@@ -60,6 +62,7 @@ impl<'a> Bayes<'a> {
             random,
             process: Process::default(),
             shortlist: None,
+            hinted: Vec::new(),
             asked: 0,
             learnt_at: 0,
             listed_at: 0,
@@ -93,15 +96,20 @@ impl<'a> Bayes<'a> {
             .find(|config| !ledger.contains(config))
     }
 
+    fn rebuild(&mut self, ledger: &Ledger, hints: &[Hint]) {
+        let best = ledger.leaders().take(REMEMBERED_BEST);
+        let mut kept: IndexMap<_, _> = best.map(|(at, cost)| (at, Some(cost))).collect();
+        kept.extend(ledger.results().rev().take(REMEMBERED));
+        kept.truncate(REMEMBERED);
+        self.process = Process::of_hints(&hints[..hints.len().min(REMEMBERED - kept.len())]);
+        for (config, cost) in kept {
+            self.process.add(config, cost);
+        }
+    }
+
     fn update_model(&mut self, ledger: &Ledger) {
         if self.process.len() >= CAPACITY {
-            let best = ledger.leaders().take(REMEMBERED_BEST);
-            let mut kept: IndexMap<_, _> = best.map(|(at, cost)| (at, Some(cost))).collect();
-            kept.extend(ledger.results().rev().take(REMEMBERED));
-            self.process = Process::default();
-            for (config, cost) in kept.into_iter().take(REMEMBERED) {
-                self.process.add(config, cost);
-            }
+            self.rebuild(ledger, &[]);
         }
         let growth = ledger.settled() as f64 / self.learnt_at.max(1) as f64;
         if growth >= RELEARN_AT {
@@ -114,7 +122,12 @@ impl<'a> Bayes<'a> {
 
     fn make_shortlist(&mut self, ledger: &Ledger) {
         let pending = ledger.pending().rev().take(MOST_AWAITED).cloned().collect();
-        let candidates = candidates::gather(self.random.space, ledger, &mut self.random.rng);
+        let candidates = candidates::gather(
+            self.random.space,
+            ledger,
+            &self.hinted,
+            &mut self.random.rng,
+        );
         let aversion = FADING_AVERSION / ledger.settled() as f64;
         let favour = |config: &Config| (-aversion * self.oddness.of(config)).exp();
         let model = (&mut self.process, &self.kernel);
@@ -128,11 +141,20 @@ impl Strategy for Bayes<'_> {
         // Advised configurations are much alike, and do not make a start. Many stored ones do.
         self.asked += 1;
         let is_starting = self.asked < START && ledger.len() < 2 * START;
-        let choice = match is_starting || ledger.settled() < START / 2 {
+        let is_hinted = !self.hinted.is_empty() && ledger.settled() > 0;
+        let choice = match !is_hinted && (is_starting || ledger.settled() < START / 2) {
             true => self.start(ledger),
             false => self.most_promising(ledger),
         };
         choice.map_or_else(|| self.random.ask(ledger), Ask::Try)
+    }
+
+    fn hear(&mut self, ledger: &Ledger, hints: &[Hint]) {
+        if !hints.is_empty() {
+            self.rebuild(ledger, hints);
+            self.hinted = hints.iter().map(|hint| hint.config.clone()).collect();
+            self.shortlist = None;
+        }
     }
 
     fn tell(&mut self, ledger: &Ledger, config: &Config, cost: Option<f64>) {
