@@ -51,6 +51,10 @@ fn search(family: &Family, method: &Method) -> Vec<Option<u64>> {
         .map(|workload| workload.baseline.clone())
         .enumerate();
     let mut trials = Vec::from_iter(baselines.map(|(workload, config)| Trial { workload, config }));
+    // As in the runner, the first question comes before the baselines' results.
+    if let Ask::Try(first) = search.ask(1) {
+        trials.extend(first);
+    }
     while needed.contains(&None) {
         for trial in &trials {
             let (at, time) = (

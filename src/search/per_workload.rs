@@ -96,6 +96,9 @@ impl<'a> PerWorkload<'a> {
             distance: distance(&own.inputs, inputs),
             ledger,
         }));
+        if neighbours.is_empty() {
+            return None;
+        }
         neighbours.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         neighbours.truncate(NEIGHBOURS);
 
