@@ -4,8 +4,10 @@ mod cancel;
 mod capture;
 mod run;
 mod supervisor;
+mod usage;
 
 pub use cancel::{Cancel, Limit, TICK};
 pub use capture::Capture;
 pub use run::{Ending, Finished, describe_exit};
 pub use supervisor::{Supervised, Supervisor};
+pub use usage::Usage;

@@ -13,7 +13,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use rustix::thread::CpuSet;
 
-use super::{Capture, Limit, Supervisor, TICK};
+use super::{Capture, Limit, Supervisor, TICK, Usage};
 
 /// A roomy pipe keeps a program that prints much from waiting on its reader.
 const PIPE_BYTES: usize = 1 << 20;
@@ -23,6 +23,7 @@ const READ_BYTES: usize = 1 << 16;
 pub struct Finished {
     pub ending: Ending,
     pub wall: Duration,
+    pub usage: Option<Usage>,
     pub stdout: Capture,
     pub stderr: Capture,
 }
@@ -91,11 +92,13 @@ impl Supervisor {
         if stopped.is_some() || streams.iter().any(|stream| stream.pipe.is_some()) {
             process.kill_strays()?;
         }
+        let usage = Usage::of_exited(pid);
         let ending = stopped.unwrap_or(Ending::Exited(process.end()?));
         let [stdout, stderr] = streams.map(|stream| stream.capture);
         Ok(Finished {
             ending,
             wall,
+            usage,
             stdout,
             stderr,
         })

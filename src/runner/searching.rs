@@ -216,16 +216,16 @@ impl Run<'_> {
         let (experiment, sheet) = (self.runner.experiment, &self.sheets[trial.workload]);
         let twin = sheet.lock().twin(&build, experiment.params(trial)).cloned();
         if let Some(twin) = twin {
-            let record = Record {
+            let mut record = Record {
                 same_as: Some(twin.id.as_str().into()),
                 times_s: twin.times_s,
                 time_s: twin.time_s,
                 objective_samples: twin.objective_samples,
                 resolution_s: twin.resolution_s,
                 check: twin.check,
-                dimensions: twin.dimensions,
                 ..self.search_record(trial, &build, Ok(&[]))
             };
+            record.dimensions.metrics = twin.dimensions.metrics;
             return self.report(queue, trial, record, None);
         }
 

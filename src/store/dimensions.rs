@@ -17,7 +17,7 @@ pub struct Dimensions {
     pub params: Named,
     pub inputs: Named,
     pub metrics: Named<f64>,
-    /// What other tuners' files tell of a kernel: `kernel.*` and `device.*`, under their whole keys.
+    /// Under their whole keys: a program's `feature.*`, or a kernel's `kernel.*` and `device.*`.
     pub details: Details,
 }
 
@@ -96,7 +96,7 @@ impl<'de> Visitor<'de> for Dimensions {
                 Some(("param", name)) => push(&mut self.params, name, map.next_value()?),
                 Some(("input", name)) => push(&mut self.inputs, name, map.next_value()?),
                 Some(("metric", name)) => push(&mut self.metrics, name, map.next_value()?),
-                Some(("kernel" | "device", _)) => details.extend(
+                Some(("kernel" | "device" | "feature", _)) => details.extend(
                     map.next_value::<Option<Value>>()?
                         .map(|value| (Name::from(&key), value)),
                 ),

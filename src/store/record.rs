@@ -141,11 +141,8 @@ impl Record {
     /// What a person would type to get this configuration. A kernel's defines are not stored,
     /// since its parameters give them.
     pub fn replay_line(&self) -> Option<String> {
-        let defined = self
-            .dimensions
-            .params
-            .iter()
-            .filter(|_| !self.dimensions.details.is_empty());
+        let is_kernel = (self.dimensions.details.iter()).any(|(key, _)| key.starts_with("kernel."));
+        let defined = self.dimensions.params.iter().filter(|_| is_kernel);
         let defines = defined.map(|(name, value)| quote(&format!("-D{name}={value}")).into_owned());
         let words: Vec<String> = defines
             .chain(self.replay.map(|replay| replay.to_string()))

@@ -14,8 +14,9 @@ mod shell;
 use std::sync::{Arc, OnceLock};
 
 use super::{Build, Fault, Host, Sample, Setting, Target, TargetError, Worker};
+use crate::features::{Observer, Places};
 use crate::process::Limit;
-use crate::spec::{Experiment, ProgramSpec, Trial};
+use crate::spec::{Builtin, Experiment, ProgramSpec, Trial};
 use crate::store::Record;
 use builds::{Builds, Slot};
 use extract::Streams;
@@ -34,6 +35,7 @@ pub struct Program<'a> {
     /// The baseline's output for each workload.
     references: Vec<OnceLock<Outputs>>,
     setting: Setting,
+    features: Observer,
 }
 
 struct ProgramWorker<'a> {
@@ -50,6 +52,7 @@ impl<'a> Program<'a> {
     ) -> Result<Self, TargetError> {
         let commands = Commands { experiment, spec };
         Ok(Program {
+            features: Observer::new(experiment.workloads.len()),
             commands,
             shell: Shell {
                 host,
@@ -75,14 +78,22 @@ impl<'a> Program<'a> {
             .map(|file| Ok(Stale::mark(job.path(file)?, built.dir())?));
         let _stale: Vec<Stale> = stale.collect::<Result<_, Fault>>()?;
 
-        let finished = self
-            .shell
-            .run(Step::Run, &job.command(&spec.run)?, &job, limit)?;
+        let (command, watch) = (job.command(&spec.run)?, self.features.watch(trial.workload));
+        let finished = self.shell.run(Step::Run, &command, &job, limit)?;
         let mut streams = Streams::new(&finished, &job);
         let (time_s, resolution_s) = match &spec.time {
             Some(reading) => streams.time(reading)?,
             None => (finished.wall.as_secs_f64(), WALL_RESOLUTION_S),
         };
+        if let Some(watch) = watch {
+            let places = Places {
+                command: &command,
+                exe: &job.file(Builtin::Exe),
+                build: job.dir,
+                folder: self.shell.folder,
+            };
+            watch.finish(&finished, time_s, &places);
+        }
         let metrics = spec
             .metrics
             .iter()
@@ -125,6 +136,7 @@ impl Target for Program<'_> {
     }
 
     fn annotate(&self, trial: &Trial, record: &mut Record) {
+        self.features.annotate(trial.workload, record);
         record.replay = self.commands.replay(trial).ok().map(Into::into);
     }
 }
