@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 missing=
-for package in build-essential clang pocl-opencl-icd poppler-utils chromium xz-utils locales \
+for package in build-essential clang llvm libclang-rt-dev cmake pocl-opencl-icd poppler-utils chromium xz-utils locales \
     libbenchmark-dev python3-venv; do
     # Ubuntu has no package of that name, and its users have the browser from elsewhere.
     if [ "$package" = chromium ] && { command -v chromium || command -v google-chrome; } >/dev/null; then

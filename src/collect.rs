@@ -85,6 +85,23 @@ pub fn collect(
     observer: Observer,
     cancel: &Cancel,
 ) -> Result<Vec<Vec<Record>>, CollectError> {
+    with_runner(
+        experiment,
+        options,
+        observer,
+        cancel,
+        |runner, histories| runner.run(histories),
+    )
+}
+
+/// Hands a runner and each workload's stored records to `work`.
+pub fn with_runner<T: Default>(
+    experiment: &mut Experiment,
+    options: &Options,
+    observer: Observer,
+    cancel: &Cancel,
+    work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
+) -> Result<T, CollectError> {
     let supervisor =
         Supervisor::start().map_err(|error: io::Error| RunError::from(TargetError::from(error)))?;
     let host = Host {
@@ -96,20 +113,21 @@ pub fn collect(
         observer(Event::Note(note))
     });
     let (experiment, target) = match opened {
-        Err(_) if cancel.is_set() => return Ok(Vec::new()),
+        Err(_) if cancel.is_set() => return Ok(T::default()),
         opened => opened.map_err(RunError::from)?,
     };
-    collect_from(experiment, target.as_ref(), host, options, observer)
+    with_open_target(experiment, target.as_ref(), host, options, observer, work)
 }
 
-/// As [`collect`], with a target that is already open.
-pub fn collect_from(
+/// As [`with_runner`], with a target that is already open.
+pub fn with_open_target<T>(
     experiment: &Experiment,
     target: &dyn Target,
     host: Host,
     options: &Options,
     observer: Observer,
-) -> Result<Vec<Vec<Record>>, CollectError> {
+    work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
+) -> Result<T, CollectError> {
     let (supervisor, cancel) = (host.supervisor, host.cancel);
     let setting = target.setting();
     if options.max_frequency {
@@ -146,9 +164,8 @@ pub fn collect_from(
         cancel,
     };
     let rehearse = |workloads: &[usize]| {
-        runner
-            .rehearse(&within_reach(experiment, workloads, &stored.records))
-            .map_err(CollectError::from)
+        runner.rehearse(&within_reach(experiment, workloads, &stored.records))?;
+        Ok::<_, CollectError>(target.products())
     };
     let Settled {
         ids,
@@ -191,7 +208,7 @@ pub fn collect_from(
             "resuming from {count} stored records"
         ))),
     }
-    Ok(runner.run(histories)?)
+    Ok(work(&runner, histories)?)
 }
 
 /// The records that this machine has of inputs that are no part of this run.

@@ -53,6 +53,8 @@ pub mod features;
 #[doc(hidden)]
 pub mod fingerprint;
 #[doc(hidden)]
+pub mod flags;
+#[doc(hidden)]
 pub mod formats;
 #[doc(hidden)]
 pub mod machine;

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use xxhash_rust::xxh3::Xxh3;
+
+/// The folder, beside an experiment's records, of the notes on their fingerprints.
+pub const NOTES: &str = ".fingerprints";
 
 const SOURCES: [&str; 15] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "cl", "s", "f", "f77", "f90", "f95", "f03", "m", "hip",
@@ -42,6 +45,27 @@ pub fn is_binary(path: &Path) -> bool {
     let is_executable =
         |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
     has_extension(path, &["o", "a", "so"]) || path.metadata().is_ok_and(is_executable)
+}
+
+/// Whether a compiler, a linker or an archiver has made the file.
+pub fn is_compiled(path: &Path) -> bool {
+    let mut start = [0; 4];
+    is_binary(path)
+        && File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+        && [b"\x7fELF", b"!<ar", b"BC\xc0\xde"].contains(&&start)
+}
+
+/// Whether the folder holds a repository's history, or what tunewright writes.
+pub fn is_own_output(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_report = folder.join("speedups.csv").exists() && folder.join("best.csv").exists();
+    name == ".git"
+        || name == "tuned"
+        || name.starts_with("tunewright-")
+        || is_report
+        || folder.join(NOTES).is_dir()
 }
 
 pub fn is_log(path: &Path) -> bool {

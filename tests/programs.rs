@@ -432,6 +432,7 @@ fn make_gets_the_compiler_and_a_build_that_changes_nothing_is_named() {
             "src/p.c",
             "#include <stdio.h>\nint main() { return puts(__clang_version__) < 0; }",
         );
+    project.edit("spec.toml", "[flags]", "in_place = true\n[flags]");
     let output = project.succeed("collect spec.toml");
     assert_mentions(
         &output.stdout,
@@ -452,16 +453,16 @@ fn make_gets_the_compiler_and_a_build_that_changes_nothing_is_named() {
         0
     );
 
-    project.edit("spec.toml", "make", "make -B");
+    project.edit("spec.toml", "in_place = true", "");
     assert!(
         !project
-            .succeed("collect spec.toml")
+            .succeed("collect spec.toml --fresh")
             .stdout
             .contains("the same program")
     );
     project.edit("src/Makefile", "-o $@", "-lnope -o $@");
     assert_mentions(
         &project.fail("collect spec.toml", 2),
-        &["cannot find -lnope"],
+        &["cannot find -lnope", "private copy"],
     );
 }

@@ -243,10 +243,9 @@ fn where_no_source_is_named_the_projects_files_count_but_not_its_outputs() {
     project.write("lib/p.c", "#include <stdio.h>\nint main(int n, char **v) { fprintf(fopen(v[1], \"w\"), \"%d\", X); }").write("result.txt", "old");
     project.succeed("tune spec.toml");
     project.write("scratch/notes", "").write("tuning.log", "");
-    for left_by_the_last_run in ["0", "1"] {
-        project.write("result.txt", left_by_the_last_run);
-        assert_mentions(&project.succeed("tune spec.toml").stderr, &["resuming"]);
-    }
+    assert_eq!(project.read("result.txt"), "old");
+    project.write("p.o", "").write("prog", "");
+    assert_mentions(&project.succeed("tune spec.toml").stderr, &["resuming"]);
     assert_eq!(project.searched().len(), 1);
     project.write("lib/table.txt", "");
     assert_mentions(

@@ -2,7 +2,6 @@
 //! and drift. `--nocapture` prints the figures.
 
 use std::sync::Mutex;
-use std::time::Instant;
 
 use fastrand::Rng;
 use tunewright::process::{Cancel, Limit};
@@ -136,7 +135,7 @@ fn tune(truth: Vec<f64>, weather: Weather, seed: u64, overrides: &Overrides) -> 
         advice: Default::default(),
         jobs: 1,
         retry_failed: false,
-        started: Instant::now(),
+        ..Options::default()
     };
     let runner = Runner {
         experiment: &experiment,

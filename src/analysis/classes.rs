@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Benchmark, SolutionId, Solutions, Workload};
+use crate::flags;
 use crate::value::Name;
 
 pub struct Class {
@@ -60,7 +61,7 @@ pub fn by_flag(classes: &[Class], solutions: &Solutions) -> Vec<HeldFlag> {
     let mut holders: BTreeMap<(Name, &str), Vec<Member>> = BTreeMap::new();
     for class in classes {
         let solution = &solutions[class.solution];
-        for flag in BTreeSet::from_iter(single_flags(solution.flags)) {
+        for flag in BTreeSet::from_iter(flags::split(solution.flags)) {
             let members = holders.entry((solution.compiler, flag)).or_default();
             members.extend(&class.members);
         }
@@ -73,32 +74,7 @@ pub fn by_flag(classes: &[Class], solutions: &Solutions) -> Vec<HeldFlag> {
     holders.into_iter().map(held).collect()
 }
 
-/// Splits a flag set. A flag keeps its operand, as in `--param max-unroll-times=4`.
-pub fn single_flags(flags: Name) -> impl Iterator<Item = &'static str> {
-    let mut rest = flags.as_str().trim();
-    std::iter::from_fn(move || {
-        let starts = rest.match_indices(" -").map(|(at, _)| at);
-        let mut ends = starts.filter(|at| !rest[..*at].ends_with("-mllvm"));
-        let (flag, tail) = rest.split_at(ends.next().unwrap_or(rest.len()));
-        rest = tail.trim_start();
-        Some(flag.trim_end()).filter(|flag| !flag.is_empty())
-    })
-}
-
 fn best_first(mut members: Vec<Member>) -> Vec<Member> {
     members.sort_by(|a, b| b.speedup.total_cmp(&a.speedup));
     members
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_flag_keeps_its_operand() {
-        let flags = " -O3  --param a=1 -mllvm -unroll-count=4 -I x ".into();
-        let expected = ["-O3", "--param a=1", "-mllvm -unroll-count=4", "-I x"];
-        assert_eq!(Vec::from_iter(single_flags(flags)), expected);
-        assert_eq!(single_flags("".into()).count(), 0);
-    }
 }

@@ -1,7 +1,7 @@
 //! Which parameters and flags matter most to one workload's time.
 
-use super::classes::single_flags;
 use super::{Map, Workload};
+use crate::flags;
 use crate::store::Record;
 use crate::value::{Name, Value};
 
@@ -59,7 +59,7 @@ impl Factor {
 }
 
 fn settings(flags: Name) -> impl Iterator<Item = (Factor, Value)> {
-    single_flags(flags).map(|flag| {
+    flags::split(flags).map(|flag| {
         let level = flag.strip_prefix("-O").map(|level| ("-O", level));
         match level.or_else(|| flag.rsplit_once('=')) {
             Some((name, value)) => (Factor::Option(name), value.into()),

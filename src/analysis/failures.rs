@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::classes::single_flags;
 use super::{Analysis, Outcome, Reaction, SolutionId, Workload};
+use crate::flags;
 use crate::store::Status;
 use crate::value::Name;
 
@@ -47,12 +47,12 @@ pub fn all<'a>(analysis: &'a Analysis) -> Vec<Failure<'a>> {
         }
     }
     let harmless: HashSet<(Name, &str)> = (worked.into_iter())
-        .flat_map(|(compiler, flags)| single_flags(flags).map(move |flag| (compiler, flag)))
+        .flat_map(|(compiler, flags)| flags::split(flags).map(move |flag| (compiler, flag)))
         .collect();
     let mut failures: Vec<Failure> = failures.into_values().collect();
     for failure in &mut failures {
         let record = failure.reaction.record;
-        let flags = single_flags(record.flags);
+        let flags = flags::split(record.flags);
         failure.suspects = (flags.filter(|f| !harmless.contains(&(record.compiler, f)))).collect();
     }
     failures

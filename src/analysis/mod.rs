@@ -43,6 +43,19 @@ pub struct Settings {
     pub filters: Vec<Filter>,
     /// What is traded against time on the Pareto fronts.
     pub objectives: Vec<Objective>,
+    /// The bound for the flags that are offered for several workloads.
+    pub max_slowdown: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            threshold: DEFAULT_THRESHOLD,
+            filters: Vec::new(),
+            objectives: Vec::new(),
+            max_slowdown: crate::proof::USUAL_MAX_SLOWDOWN,
+        }
+    }
 }
 
 pub struct Analysis<'a> {

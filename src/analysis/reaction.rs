@@ -1,5 +1,6 @@
 //! How a workload reacted to one solution, from the records that speak of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use foldhash::{HashMap, HashSet};
@@ -70,7 +71,8 @@ impl<'a> Reaction<'a> {
 }
 
 /// A later record replaces an earlier one. Of the baseline's, and of records that carry the same
-/// time stamp, the fastest stands. A finalist that failed its last confirmation has failed.
+/// time stamp, the fastest stands. A finalist that failed its last confirmation has failed. A
+/// pruned winner, which no search has tried, has the time of its confirmation.
 pub(super) fn reactions<'a>(
     records: &[&'a Record],
     baseline: Option<SolutionId>,
@@ -78,7 +80,7 @@ pub(super) fn reactions<'a>(
 ) -> Vec<Reaction<'a>> {
     let mut reactions: Vec<Reaction> = Vec::new();
     let mut positions: HashMap<SolutionId, u32> = HashMap::default();
-    let mut confirmed = HashMap::default();
+    let mut confirmed = BTreeMap::new();
     for &record in records {
         let new = Reaction::new(record, solution_of(record));
         let is_baseline = Some(new.solution) == baseline;
@@ -103,9 +105,11 @@ pub(super) fn reactions<'a>(
             _ => {}
         }
     }
-    for failed in confirmed.into_values().filter(|r| r.time_s().is_none()) {
-        if let Some(position) = positions.get(&failed.solution) {
-            reactions[*position as usize] = failed;
+    for (solution, last) in confirmed {
+        match positions.get(&solution) {
+            Some(position) if last.time_s().is_none() => reactions[*position as usize] = last,
+            Some(_) => {}
+            None => reactions.push(last),
         }
     }
     reactions.shrink_to_fit();

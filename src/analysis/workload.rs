@@ -73,7 +73,11 @@ impl<'a> Workload<'a> {
         threshold: f64,
     ) -> Self {
         let all = records.len();
-        let newest = records.iter().max_by_key(|r| r.at).map(|r| r.fingerprint);
+        // A replay on later sources does not outdate the search.
+        let newest = records
+            .iter()
+            .max_by_key(|r| (r.phase == Phase::Search, r.at));
+        let newest = newest.map(|r| r.fingerprint);
         records.retain(|record| Some(record.fingerprint) == newest);
         let records = proof::current(records);
         let reference = records.iter().rfind(|record| record.baseline);

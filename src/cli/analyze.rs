@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, note, print};
+use super::for_all::Bound;
 use crate::analysis::{
     Analysis, DEFAULT_THRESHOLD, Filter, Identity, Numbering, Objective, Settings, Tables, Workload,
 };
@@ -23,6 +24,8 @@ pub struct Args {
     out: PathBuf,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    bound: Bound,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -70,7 +73,7 @@ pub struct Options {
     all_plots: bool,
 }
 
-fn ratio(text: &str) -> Result<f64, &'static str> {
+pub fn ratio(text: &str) -> Result<f64, &'static str> {
     let ratio = text
         .parse()
         .ok()
@@ -90,6 +93,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
                 "classes": tables.classes,
                 "improvements": tables.improvements,
                 "best_single": tables.single,
+                "for_all": tables.for_all,
                 "notes": overview.notes,
                 "unreadable": found.unreadable,
             });
@@ -111,13 +115,18 @@ pub fn run(args: Args) -> Result<(), Exit> {
         &found,
         &args.sources.filters,
         &args.out,
-        &args.options,
+        (&args.options, args.bound),
         show,
     )
 }
 
 /// Writes the report of some records without printing, and returns the path of its page.
-pub fn report(records: Vec<Record>, out: &Path, options: &Options) -> Result<PathBuf, Exit> {
+pub fn report(
+    records: Vec<Record>,
+    out: &Path,
+    options: &Options,
+    bound: Bound,
+) -> Result<PathBuf, Exit> {
     let found = Found {
         records,
         ..Found::default()
@@ -126,7 +135,7 @@ pub fn report(records: Vec<Record>, out: &Path, options: &Options) -> Result<Pat
         // The measuring is done, and its report is worth having without that one plot.
         note(unknown.message.replacen("error", "warning", 1));
     }
-    write(&found, &[], out, options, |_, _| Ok(()))?;
+    write(&found, &[], out, (options, bound), |_, _| Ok(()))?;
     Ok(out.join(report::PAGE))
 }
 
@@ -134,11 +143,12 @@ fn write(
     found: &Found,
     filters: &[Filter],
     out: &Path,
-    options: &Options,
+    (options, bound): (&Options, Bound),
     show: impl FnOnce(&Tables, Overview) -> Result<(), Exit>,
 ) -> Result<(), Exit> {
     let settings = Settings {
         threshold: options.classes.threshold,
+        max_slowdown: bound.max_slowdown,
         filters: filters.to_vec(),
         objectives: match options.pareto.is_empty() {
             true => vec![Objective::size()],
@@ -199,9 +209,8 @@ impl Sources {
         then: impl FnOnce(&[Workload]) -> Result<T, Exit>,
     ) -> Result<T, Exit> {
         let settings = Settings {
-            threshold: DEFAULT_THRESHOLD,
             filters: self.filters.clone(),
-            objectives: Vec::new(),
+            ..Settings::default()
         };
         then(&Analysis::new(&found.records, &[], &mut Numbering::default(), &settings).workloads)
     }

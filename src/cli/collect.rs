@@ -1,21 +1,21 @@
 //! `collect`: measures specs into the data folder.
 
 use std::collections::HashMap;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+
+use indexmap::IndexSet;
 
 use super::exit::{Exit, note, print};
-use super::progress::Progress;
-use super::search;
+use super::for_all::{Bound, ForAll};
+use super::setup::{self, Changes, Setup};
 use super::summary::Summary;
-use crate::collect::{self, collect};
-use crate::machine::{Cores, MACHINE};
+use super::{search, stored};
 use crate::process::Cancel;
 use crate::runner;
 use crate::search::StrategyKind;
-use crate::spec::{self, Api, Budget, Experiment, Overrides, PluginSpec};
-use crate::store::{Objective, Record, Statistic};
+use crate::spec::{self, Budget, Experiment, PluginSpec};
+use crate::store::Record;
+use crate::value::{Named, Value};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -26,35 +26,9 @@ pub struct Args {
     options: Options,
 }
 
-/// What the command line changes in a spec.
-#[derive(clap::Args, Debug)]
-pub struct Changes {
-    /// Replace an input's values; repeat it for several
-    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
-    inputs: Vec<(String, String)>,
-    /// The C compiler, in place of the spec's
-    #[arg(long, value_name = "COMMAND")]
-    compiler: Option<String>,
-    /// A kernel's API, in place of the spec's; CUDA can run OpenCL C
-    #[arg(long)]
-    api: Option<Api>,
-    /// Run every configuration this many times, instead of adapting
-    #[arg(long, value_name = "N")]
-    repeats: Option<NonZero<u16>>,
-    /// How a configuration's samples become its time [default: minimum]
-    #[arg(long)]
-    statistic: Option<Statistic>,
-    /// A metric to tune for instead of the time: min:NAME or max:NAME
-    #[arg(long, value_name = "METRIC")]
-    objective: Option<Objective>,
-}
-
 #[derive(clap::Args, Debug)]
 #[group(id = "collector")]
 pub struct Options {
-    /// The folder for the records
-    #[arg(long, value_name = "DIR", default_value = "data")]
-    data: PathBuf,
     /// A count of configurations (200), a time (90s, 10m) or a fraction (1/64) [default: all of
     /// up to 200, else 10m]
     #[arg(long)]
@@ -62,86 +36,76 @@ pub struct Options {
     #[command(flatten)]
     search: search::Options,
     /// A program that chooses what to measure, in place of a strategy
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["strategy", "patience", "seed_from"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["strategy", "patience", "seed_from", "winners"])]
     plugin: Option<String>,
-    /// How many builds run at once [default: one for each core]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZero<u16>>,
-    /// A kernel's device: an index, PLATFORM:INDEX or part of its name [default: the first GPU]
-    #[arg(long)]
-    device: Option<String>,
     #[command(flatten)]
-    pub changes: Changes,
+    pub setup: Setup,
     /// Ignore the stored records; they stay on disk
     #[arg(long)]
     fresh: bool,
     /// Try the configurations that failed again
     #[arg(long)]
     retry_failed: bool,
-    /// Time on these cores only, such as 2 or 4-7
-    #[arg(long, value_name = "CORES")]
-    pin: Option<Cores>,
-    /// Hold the timed CPU or GPU at its highest frequency until the run ends (needs root)
+    /// Search nothing, and measure the winners of these results on every dataset; repeat it for several
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["candidates", "search_flags"])]
+    winners: Vec<PathBuf>,
+    /// Leave the winners as the search found them
     #[arg(long)]
-    max_frequency: bool,
-    /// Print the results as JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-    Ok((name.to_owned(), value.to_owned()))
-}
-
-impl Changes {
-    pub fn overrides(&self) -> Overrides {
-        Overrides {
-            inputs: self.inputs.clone(),
-            compiler: self.compiler.clone(),
-            api: self.api,
-            repeats: self.repeats.map(|count| count.get().into()),
-            statistic: self.statistic,
-            objective: self.objective,
-        }
-    }
+    no_prune: bool,
+    #[command(flatten)]
+    pub bound: Bound,
 }
 
 impl Options {
-    /// Runs one experiment, and gives each workload's records.
+    /// What `--winners` names.
+    pub fn solutions(&self) -> Result<Vec<Named>, Exit> {
+        let winners = stored::read(&self.winners, &[], None)?
+            .into_iter()
+            .filter(|stored| !stored.is_baseline);
+        let solutions = IndexSet::<_>::from_iter(winners.map(|stored| stored.winner.choices()));
+        if solutions.is_empty() && !self.winners.is_empty() {
+            return Err(Exit::failed(
+                "--winners: no workload there has a winner other than its baseline",
+            ));
+        }
+        Ok(solutions.into_iter().collect())
+    }
+
+    /// Runs one experiment, and gives each workload's records. Only what a search of the compiler's
+    /// options has found is pruned, unless `prunes_all`.
     pub fn measure(
         &self,
         experiment: &mut Experiment,
+        solutions: &[Named],
+        prunes_all: bool,
         cancel: &Cancel,
     ) -> Result<Vec<Vec<Record>>, Exit> {
         if let Some(run) = &self.plugin {
             let timeout = experiment.plugin.as_ref().map(|plugin| plugin.timeout);
             experiment.plugin = Some(PluginSpec::new(run, Path::new("."), timeout));
-        } else if self.search.method.strategy != StrategyKind::Auto {
+        } else if self.search.method.strategy != StrategyKind::Auto || !solutions.is_empty() {
             experiment.plugin = None;
         }
-        let options = collect::Options {
-            data: self.data.clone(),
-            fresh: self.fresh,
-            pin: self.pin.clone(),
-            max_frequency: self.max_frequency,
-            device: self.device.clone(),
-            run: runner::Options {
-                budget: self.budget,
-                method: self.search.method,
-                advice: self.search.advice()?,
-                jobs: self.jobs.map_or(MACHINE.cores, |jobs| jobs.get().into()),
-                retry_failed: self.retry_failed,
-                started: Instant::now(),
-            },
-        };
-        let progress = Progress::new(experiment);
-        collect(experiment, &options, &|event| progress.show(event), cancel).map_err(|error| {
-            if error.is_usage() {
-                Exit::usage(error)
-            } else {
-                Exit::failed(error)
+        let (sets, mut admitted) = (&mut experiment.flag_sets, Vec::new());
+        for solution in solutions {
+            if let (_, Value::Text(flags)) = solution[0] {
+                admitted.extend(sets.admit(flags).then(|| solution.clone()));
             }
+        }
+        let mut options = self.setup.options();
+        options.fresh = self.fresh;
+        options.run = runner::Options {
+            budget: self.budget,
+            method: self.search.method,
+            advice: self.search.advice()?,
+            retry_failed: self.retry_failed,
+            solutions: (!solutions.is_empty()).then_some(admitted),
+            prune: !self.no_prune && (prunes_all || (sets.are_searched && solutions.is_empty())),
+            max_slowdown: self.bound.max_slowdown,
+            ..options.run
+        };
+        setup::run(experiment, &options, cancel, |runner, histories| {
+            runner.run(histories)
         })
     }
 }
@@ -158,16 +122,26 @@ pub fn unless_interrupted(cancel: &Cancel) -> Result<(), Exit> {
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
-    let experiments = load_all(&args)?;
+    let Args { specs, options } = args;
+    let (experiments, solutions) = (
+        load_all(&specs, &options.setup.changes)?,
+        options.solutions()?,
+    );
     let (total, cancel) = (
         experiments.len(),
         Cancel::on_signals().map_err(Exit::failed)?,
     );
-    let (mut summaries, mut failures) = (Vec::new(), Vec::new());
+    let (mut summaries, mut failures, mut flag_records) = (Vec::new(), Vec::new(), Vec::new());
     for mut experiment in experiments.into_iter().take_while(|_| !cancel.is_set()) {
-        match args.options.measure(&mut experiment, &cancel) {
-            Ok(records) if args.options.json => summaries.push(Summary::of(&experiment, &records)),
-            Ok(records) => print(Summary::of(&experiment, &records))?,
+        match options.measure(&mut experiment, &solutions, false, &cancel) {
+            Ok(records) => {
+                let summary = Summary::of(&experiment, &records, options.bound);
+                if !options.setup.json {
+                    print(&summary)?;
+                }
+                summaries.push(summary);
+                flag_records.extend((total > 1 && experiment.flag_sets.vary()).then_some(records));
+            }
             Err(exit) if total == 1 => return Err(exit),
             // The other specs still get their night.
             Err(exit) => {
@@ -176,11 +150,17 @@ pub fn run(args: Args) -> Result<(), Exit> {
             }
         }
     }
-    if args.options.json {
-        print(format_args!(
-            "{:#}",
-            serde_json::json!({ "experiments": summaries })
-        ))?;
+    let has_several = flag_records.len() > 1;
+    let for_all = ForAll::of(
+        &Vec::from_iter(flag_records.into_iter().flatten()),
+        options.bound,
+    )
+    .filter(|_| has_several);
+    if options.setup.json {
+        let json = serde_json::json!({ "experiments": summaries, "for_all": for_all });
+        print(format_args!("{json:#}"))?;
+    } else if let Some(for_all) = for_all {
+        print(format_args!("\n{for_all}"))?;
     }
     unless_interrupted(&cancel)?;
     let names: Vec<&str> = failures.iter().map(|(name, _)| *name).collect();
@@ -197,9 +177,8 @@ pub fn run(args: Args) -> Result<(), Exit> {
 }
 
 /// Every spec is read before any is run, so that a slip in the last shows at once.
-fn load_all(args: &Args) -> Result<Vec<Experiment>, Exit> {
-    let found: Vec<Vec<PathBuf>> = args
-        .specs
+pub fn load_all(specs: &[PathBuf], changes: &Changes) -> Result<Vec<Experiment>, Exit> {
+    let found: Vec<Vec<PathBuf>> = specs
         .iter()
         .map(|path| spec::find(path))
         .collect::<Result<_, _>>()
@@ -207,8 +186,7 @@ fn load_all(args: &Args) -> Result<Vec<Experiment>, Exit> {
     let mut experiments = Vec::new();
     let mut paths: HashMap<_, PathBuf> = HashMap::new();
     for path in found.concat() {
-        let experiment =
-            spec::load(&path, &args.options.changes.overrides()).map_err(Exit::usage)?;
+        let experiment = spec::load(&path, &changes.overrides()).map_err(Exit::usage)?;
         match paths.insert(experiment.name, path.clone()) {
             None => experiments.push(experiment),
             Some(other) if other.canonicalize().ok() == path.canonicalize().ok() => {}

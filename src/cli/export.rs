@@ -193,7 +193,7 @@ fn reactions(args: &Args, found: &Found) -> Result<(), Exit> {
     let settings = Settings {
         threshold: args.classes.threshold,
         filters: args.sources.filters.clone(),
-        objectives: Vec::new(),
+        ..Settings::default()
     };
     let folder = Folder::new(&args.out, "export-ck");
     let analysis = folder

@@ -1,14 +1,21 @@
 //! The command line: a file per command. It prints, and leaves the logic to the other modules.
 
 mod analyze;
+mod answer;
 mod collect;
 mod doctor;
 mod exit;
 mod export;
+mod for_all;
+mod init;
 mod plan;
 mod progress;
+mod prune;
+mod replay;
 mod search;
+mod setup;
 mod simulate;
+mod stored;
 mod summary;
 mod tune;
 
@@ -27,6 +34,12 @@ enum Command {
     Analyze(analyze::Args),
     /// Show a spec's space, and what its times depend on, without running anything
     Plan(plan::Args),
+    /// Find the fewest flags and parameters that keep a gain, or that cause a failure
+    Prune(prune::Args),
+    /// Rebuild stored solutions with today's sources, and say whether they still hold
+    Replay(replay::Args),
+    /// Write a commented spec for the project in this folder
+    Init(init::Args),
     /// Try strategies on a recorded space, and plot how near they get to its optimum
     Simulate(simulate::Args),
     /// Write results in another tool's format
@@ -41,6 +54,9 @@ pub fn main() -> ExitCode {
         Command::Collect(args) => collect::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Plan(args) => plan::run(args),
+        Command::Prune(args) => prune::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Init(args) => init::run(args),
         Command::Simulate(args) => simulate::run(args),
         Command::Export(args) => export::run(args),
         Command::Doctor(args) => doctor::run(args),

@@ -3,16 +3,19 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::collect::Changes;
 use super::exit::{Exit, print};
+use super::setup::Changes;
 use crate::analysis::units::abridged;
 use crate::fingerprint::{self, Files, relative};
+use crate::process::{Cancel, Supervisor};
 use crate::report::inert;
 use crate::space::Removal;
-use crate::spec::{self, Experiment};
+use crate::spec::{self, Experiment, Subject};
+use crate::target::program::Program;
+use crate::target::{Host, Target};
 use crate::value::{Name, Value, label};
 
 /// Longer lists are cut short in the text; the JSON has them whole.
@@ -29,6 +32,8 @@ pub struct Args {
     json: bool,
 }
 
+type Options = IndexMap<String, IndexSet<Name>>;
+
 #[derive(Serialize)]
 struct Plan {
     name: Name,
@@ -37,6 +42,8 @@ struct Plan {
     /// After them, for the dataset that has the most.
     valid: Option<u64>,
     parameters: IndexMap<Name, Vec<Value>>,
+    /// Each of the compiler's options that is searched, with the flags that set it.
+    options: Options,
     /// For the dataset that has the most.
     constraints: Vec<Removal>,
     datasets: Vec<Dataset>,
@@ -55,6 +62,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
     let experiment = spec::load(&args.spec, &args.changes.overrides()).map_err(Exit::usage)?;
     let plan = Plan::of(
         &experiment,
+        options(&experiment)?,
         &Files::find(&experiment).map_err(Exit::failed)?,
     );
     if args.json {
@@ -64,8 +72,34 @@ pub fn run(args: Args) -> Result<(), Exit> {
     }
 }
 
+/// Asks the compiler, where the spec searches its options.
+fn options(experiment: &Experiment) -> Result<Options, Exit> {
+    let (Subject::Program(spec), true) = (&experiment.subject, experiment.flag_sets.are_searched)
+    else {
+        return Ok(Options::new());
+    };
+    let (supervisor, cancel) = (
+        Supervisor::start().map_err(Exit::failed)?,
+        Cancel::default(),
+    );
+    let host = Host {
+        supervisor: &supervisor,
+        cancel: &cancel,
+        pin: None,
+    };
+    let catalogue = Program::open(experiment, spec, host).and_then(|program| program.catalogue());
+    Ok(catalogue
+        .map_err(Exit::usage)?
+        .map(|catalogue| catalogue.options())
+        .unwrap_or_default())
+}
+
 impl Plan {
-    fn of(experiment: &Experiment, files: &Files) -> Self {
+    fn of(experiment: &Experiment, options: Options, files: &Files) -> Self {
+        let settings = options.values().try_fold(1_u64, |product, flags| {
+            product.checked_mul(flags.len() as u64 + 1)
+        });
+        let with_options = |count: Option<u64>| count?.checked_mul(settings?);
         let spaces = experiment.workloads.iter().map(|workload| &workload.space);
         let largest = spaces
             .rev()
@@ -84,7 +118,7 @@ impl Plan {
                 );
                 Dataset {
                     dataset: workload.dataset,
-                    valid: workload.space.count(),
+                    valid: with_options(workload.space.count()),
                     baseline: baseline.trim().to_owned(),
                 }
             });
@@ -95,8 +129,9 @@ impl Plan {
             .filter(|parameter| parameter.name != "flags" || parameter.values != ["".into()]);
         Plan {
             name: experiment.name,
-            cartesian: space.cartesian(),
-            valid: space.count(),
+            cartesian: with_options(space.cartesian()),
+            valid: with_options(space.count()),
+            options,
             constraints: space.removals(),
             parameters: parameters
                 .map(|parameter| (parameter.name, parameter.values.clone()))
@@ -163,6 +198,15 @@ impl fmt::Display for Plan {
                 )
             )?;
         }
+        if !self.options.is_empty() {
+            writeln!(
+                f,
+                "\nThe compiler's options, of which any may join the baseline ({})",
+                self.options.len()
+            )?;
+            (self.options.values())
+                .try_for_each(|flags| writeln!(f, "  {}", list(flags.iter(), " | ")))?;
+        }
         if !self.constraints.is_empty() {
             let lines = list(self.constraints.iter().map(removal), "\n  ");
             writeln!(
@@ -174,7 +218,8 @@ impl fmt::Display for Plan {
             format!(
                 "{}: {} valid, baseline {}",
                 d.dataset,
-                count(d.valid),
+                d.valid
+                    .map_or("countless".to_owned(), |count| count.to_string()),
                 d.baseline
             )
         });

@@ -60,18 +60,18 @@ impl Progress {
         match event {
             Event::Note(text) => self.line(text),
             Event::Confirming { dataset, finalists } => {
-                let text = format!(
+                self.stage(&format!(
                     "confirming {}{}",
                     counted(finalists, "finalist"),
                     self.place(dataset)
-                );
-                match &self.bar {
-                    Some(bar) => {
-                        bar.set_message(inert(&text).to_string());
-                        bar.force_draw();
-                    }
-                    None => self.line(&text),
-                }
+                ));
+            }
+            Event::Pruning { dataset, changes } => {
+                self.stage(&format!(
+                    "pruning {}{}",
+                    counted(changes, "change"),
+                    self.place(dataset)
+                ));
             }
             Event::Searched {
                 record,
@@ -79,6 +79,16 @@ impl Progress {
                 remaining,
                 deadline,
             } => self.searched(record, best, remaining, deadline),
+        }
+    }
+
+    fn stage(&self, text: &str) {
+        match &self.bar {
+            Some(bar) => {
+                bar.set_message(inert(text).to_string());
+                bar.force_draw();
+            }
+            None => self.line(text),
         }
     }
 

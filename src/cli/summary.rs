@@ -1,17 +1,23 @@
-//! The last lines of a run: for each dataset the winner, its proof and a command to paste.
+//! The last lines of a run: the answer for each dataset and for all, and how to use it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 
 use serde::Serialize;
 
-use crate::analysis::units::{change, counted, ratio, seconds};
-use crate::proof::{Best, Standing, Verdict};
-use crate::quoting::quote;
+use super::answer::{Answer, usage};
+use super::for_all::{Bound, ForAll};
+use crate::analysis::units::counted;
+use crate::flags::Usage;
+use crate::formats::winners::Winners;
+use crate::proof::Verdict;
 use crate::report::inert;
 use crate::spec::{Builtin, Experiment, Subject};
-use crate::store::{Objective, Record, Status};
-use crate::value::{Name, Value};
+use crate::store::{Phase, Record, Status};
+use crate::value::Name;
+
+/// How many different remarks on the build are shown.
+const REMARKS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -24,56 +30,80 @@ pub struct Summary {
     workloads: Vec<Answer>,
     /// Different build commands have all given the same program.
     one_binary: bool,
-}
-
-#[derive(Serialize)]
-struct Answer {
-    dataset: Name,
-    verdict: Verdict,
-    best_flags: Name,
-    best_params: indexmap::IndexMap<Name, Value>,
-    baseline_s: f64,
-    best_s: f64,
-    speedup: f64,
-    speedup_low: Option<f64>,
-    speedup_high: Option<f64>,
-    objective: Option<Objective>,
-    objective_baseline: Option<f64>,
-    objective_best: Option<f64>,
-    checked: bool,
-    command: Option<String>,
+    for_all: Option<ForAll>,
+    /// What is amiss with the way in which the build takes the flags.
+    build_warnings: BTreeSet<&'static str>,
+    /// The flags that suit all datasets, or else those that gain most.
     #[serde(skip)]
-    finding: String,
-    /// Why there is no gain.
-    #[serde(skip)]
-    remark: Option<String>,
+    to_use: Option<(Name, Usage)>,
 }
 
 impl Summary {
     /// Takes each workload's records, in time order.
-    pub fn of(experiment: &Experiment, workloads: &[Vec<Record>]) -> Self {
+    pub fn of(experiment: &Experiment, workloads: &[Vec<Record>], bound: Bound) -> Self {
         let mut statuses = BTreeMap::new();
         for records in workloads {
-            let latest: HashMap<_, Status> = records
-                .iter()
-                .map(|record| (record.configuration(), record.status))
-                .collect();
+            let mut latest = HashMap::new();
+            for record in records {
+                match record.phase {
+                    Phase::Search => drop(latest.insert(record.configuration(), record.status)),
+                    _ => drop(
+                        latest
+                            .entry(record.configuration())
+                            .and_modify(|status| *status = record.status),
+                    ),
+                }
+            }
             latest
                 .into_values()
                 .for_each(|status| *statuses.entry(status).or_default() += 1);
         }
         let any = workloads.iter().flatten().next();
-        let standings = workloads
+        let answers = Vec::from_iter(
+            workloads
+                .iter()
+                .filter_map(|records| Answer::of(experiment, records)),
+        );
+        let for_all = ForAll::of(workloads, bound);
+        let confirmed = answers
             .iter()
-            .filter_map(|records| Standing::of(&records.iter().collect::<Vec<_>>()));
+            .filter(|answer| answer.verdict == Verdict::Confirmed)
+            .map(|answer| &answer.winner);
+        let leading = confirmed.max_by(|a, b| {
+            a.speedup
+                .unwrap_or(1.0)
+                .total_cmp(&b.speedup.unwrap_or(1.0))
+        });
+        let common = for_all
+            .as_ref()
+            .filter(|common| common.verdict == Verdict::Confirmed)
+            .map(|common| common.flags);
+        let flags = common.or(leading.map(|winner| winner.best_flags));
+        let sound = workloads
+            .iter()
+            .flatten()
+            .filter(|record| record.status == Status::Ok);
         Summary {
             experiment: experiment.name,
             compiler: any.map(|record| record.compiler),
             processor: any.map(|record| record.device.unwrap_or(record.cpu)),
             statuses,
             one_binary: one_binary(experiment, workloads),
-            workloads: standings
-                .map(|standing| Answer::of(experiment, &standing))
+            for_all,
+            build_warnings: sound
+                .filter_map(|record| Some(record.message?.as_str()))
+                .collect(),
+            to_use: flags.and_then(|flags| Some((flags, usage(experiment, flags, any?.compiler)?))),
+            workloads: answers,
+        }
+    }
+
+    pub fn winners(&self) -> Winners {
+        Winners {
+            workloads: self
+                .workloads
+                .iter()
+                .map(|answer| answer.winner.clone())
                 .collect(),
         }
     }
@@ -98,83 +128,6 @@ fn one_binary(experiment: &Experiment, workloads: &[Vec<Record>]) -> bool {
             || (are_compiled_in && record.dimensions.params != first.dimensions.params)
     };
     built.clone().any(differs) && built.all(|record| record.binary_hash == first.binary_hash)
-}
-
-impl Answer {
-    fn of(experiment: &Experiment, standing: &Standing) -> Self {
-        let best = standing.best();
-        let folder = experiment
-            .source
-            .path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
-        let folder = folder.filter(|_| matches!(experiment.subject, Subject::Program(_)));
-        let closest = standing
-            .confirmation
-            .as_ref()
-            .and_then(|confirmation| confirmation.contenders.first());
-        let remark = match closest {
-            _ if standing.baseline.too_short() => Some(
-                "the time is too near the timer's resolution to compare: time more work".to_owned(),
-            ),
-            Some(closest) if best.verdict == Verdict::NoGain => {
-                let [speedup, low, high] =
-                    [closest.gain.speedup, closest.gain.low, closest.gain.high].map(ratio);
-                Some(format!(
-                    "closest: {} at {speedup}, 95% interval {low} to {high}",
-                    closest.record.describe()
-                ))
-            }
-            _ => None,
-        };
-        Answer {
-            dataset: best.record.dataset,
-            verdict: best.verdict,
-            best_flags: best.record.flags,
-            best_params: best.record.dimensions.params.iter().copied().collect(),
-            baseline_s: best.baseline_s,
-            best_s: best.best_s,
-            speedup: best.speedup,
-            speedup_low: best.speedup_interval().map(|(low, _)| low),
-            speedup_high: best.speedup_interval().map(|(_, high)| high),
-            objective: best.record.objective,
-            objective_baseline: best.baseline.objective_value(),
-            objective_best: best.record.objective_value(),
-            finding: finding(&best),
-            checked: best.record.check.is_some_and(|check| check != "none"),
-            command: best.record.replay_line().map(|replay| match folder {
-                Some(folder) => format!("(cd {} && {replay})", quote(&folder.to_string_lossy())),
-                None => replay,
-            }),
-            remark,
-        }
-    }
-}
-
-/// The verdict with its evidence, and then the configuration to use.
-fn finding(best: &Best) -> String {
-    let (gain, change, configuration) = (ratio(best.gain), change(best), best.record.describe());
-    let (change, configuration) = (inert(&change), inert(&configuration));
-    let what = if best.record.objective.is_some() {
-        "gain"
-    } else {
-        "speedup"
-    };
-    match (best.verdict, best.interval) {
-        (Verdict::NoGain, _) => format!(
-            "no gain over the baseline ({})\n  keep: {configuration}",
-            seconds(best.baseline_s)
-        ),
-        (_, Some((low, high))) => {
-            let (low, high) = (ratio(low), ratio(high));
-            format!(
-                "{what} {gain}, confirmed (95% interval {low} to {high}; {change})\n  winner: {configuration}"
-            )
-        }
-        (_, None) => format!(
-            "unconfirmed, {gain} in the search ({change}); run again, with more time if need be, to confirm\n  best so far: {configuration}"
-        ),
-    }
 }
 
 impl fmt::Display for Summary {
@@ -202,10 +155,25 @@ impl fmt::Display for Summary {
         for answer in &self.workloads {
             write!(f, "\n\n{answer}")?;
         }
+        self.for_all
+            .iter()
+            .try_for_each(|for_all| write!(f, "\n\n{for_all}"))?;
+        if let Some((flags, usage)) = &self.to_use {
+            write!(f, "\n\nTo use {}", inert(flags))?;
+            for (form, lines) in &usage.forms {
+                write!(f, "\n  {form}:")?;
+                lines
+                    .iter()
+                    .try_for_each(|line| write!(f, "\n    {}", inert(line)))?;
+            }
+        }
+        for warning in self.build_warnings.iter().take(REMARKS) {
+            write!(f, "\n\nwarning: {}", inert(warning))?;
+        }
         if self.one_binary {
             write!(
                 f,
-                "\n\nwarning: every configuration built the same program; see that the build uses the flags and parameters, and rebuilds each time, as `make -B` does"
+                "\n\nwarning: every configuration built the same program; see that the build uses the flags and parameters, and rebuilds each time"
             )?;
         }
         if self.workloads.iter().any(|answer| !answer.checked) {
@@ -215,20 +183,5 @@ impl fmt::Display for Summary {
             )?;
         }
         Ok(())
-    }
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.dataset != "default" {
-            write!(f, "{}: ", inert(&self.dataset))?;
-        }
-        write!(f, "{}", self.finding)?;
-        self.remark
-            .iter()
-            .try_for_each(|remark| write!(f, "\n  {}", inert(remark)))?;
-        self.command
-            .iter()
-            .try_for_each(|command| write!(f, "\n  {command}"))
     }
 }

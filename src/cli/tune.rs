@@ -1,11 +1,14 @@
 //! `tune`: `collect`, then `analyze` of that experiment.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, print};
 use super::summary::Summary;
 use super::{analyze, collect};
+use crate::formats::winners;
 use crate::process::Cancel;
+use crate::report::write_file;
 use crate::spec;
 
 #[derive(clap::Args, Debug)]
@@ -23,13 +26,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Exit> {
     let mut experiment =
-        spec::load(&args.spec, &args.collector.changes.overrides()).map_err(Exit::usage)?;
+        spec::load(&args.spec, &args.collector.setup.changes.overrides()).map_err(Exit::usage)?;
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
-    let records = args.collector.measure(&mut experiment, &cancel)?;
-    let summary = Summary::of(&experiment, &records);
+    let (solutions, bound) = (args.collector.solutions()?, args.collector.bound);
+    let records = args
+        .collector
+        .measure(&mut experiment, &solutions, true, &cancel)?;
+    let summary = Summary::of(&experiment, &records, bound);
 
     // The answer comes first: it stands even if the report is interrupted or cannot be written.
-    if !args.collector.json {
+    if !args.collector.setup.json {
         print(&summary)?;
     }
     let out = args
@@ -37,13 +43,18 @@ pub fn run(args: Args) -> Result<(), Exit> {
         .unwrap_or_else(|| Path::new("reports").join(experiment.name.as_str()));
     let page = collect::unless_interrupted(&cancel).and_then(|()| {
         Cancel::exit_on_signals().map_err(Exit::failed)?;
+        write_file(&out.join(winners::FILE_NAME), |file| {
+            writeln!(file, "{:#}", serde_json::json!(summary.winners()))
+        })
+        .map_err(Exit::failed)?;
         analyze::report(
             records.into_iter().flatten().collect(),
             &out,
             &args.analysis,
+            bound,
         )
     });
-    if args.collector.json {
+    if args.collector.setup.json {
         let mut json = serde_json::json!(summary);
         json["report"] = page.as_ref().ok().map(|page| page.to_string_lossy()).into();
         print(format_args!("{json:#}"))?;

@@ -8,9 +8,9 @@ use std::time::SystemTime;
 
 use regex::Regex;
 
-use super::{FingerprintError, Notes};
+use super::FingerprintError;
 use crate::mentions::Mentions;
-use crate::source_files::{is_code, is_log, is_source, with_headers};
+use crate::source_files::{is_code, is_log, is_own_output, is_source, with_headers};
 use crate::spec::{
     self, Experiment, Fill, KernelSpec, Passing, ProgramSpec, Subject, Template, Trial, Workload,
 };
@@ -302,15 +302,6 @@ enum Ignores {
 
 /// The file itself, or the files under the folder, less specs and what tunewright writes.
 fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
-    let is_own_output = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_report = path.join("speedups.csv").exists() && path.join("best.csv").exists();
-        name == ".git"
-            || name == "tuned"
-            || name.starts_with("tunewright-")
-            || is_report
-            || Notes::are_in(path)
-    };
     let walk = ignore::WalkBuilder::new(root)
         .standard_filters(ignores != Ignores::None)
         .parents(ignores == Ignores::Repository)

@@ -10,9 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Fingerprint, FingerprintError, relative};
+use crate::source_files::NOTES;
 use crate::spec::Experiment;
-
-const FOLDER: &str = ".fingerprints";
 
 pub struct Notes<'a> {
     folder: PathBuf,
@@ -23,13 +22,9 @@ impl<'a> Notes<'a> {
     /// `records` is the folder of the experiment's records.
     pub fn new(records: &Path, experiment: &'a Experiment) -> Self {
         Notes {
-            folder: records.join(FOLDER),
+            folder: records.join(NOTES),
             experiment,
         }
-    }
-
-    pub(super) fn are_in(folder: &Path) -> bool {
-        folder.join(FOLDER).is_dir()
     }
 
     pub fn fingerprint(&self, id: &str) -> Option<Fingerprint> {

@@ -21,12 +21,13 @@ pub struct Settled {
     pub reasons: BTreeSet<String>,
 }
 
-/// `folder` holds the `stored` records, and `rehearse` runs the given workloads' baselines.
+/// `folder` holds the `stored` records. `rehearse` runs the given workloads' baselines, and tells
+/// which files they made in a private copy.
 pub fn settle<E: From<FingerprintError>>(
     experiment: &Experiment,
     (setting, pin): (&Setting, Option<&Cores>),
     (folder, stored): (&Path, &[Record]),
-    rehearse: impl FnOnce(&[usize]) -> Result<(), E>,
+    rehearse: impl FnOnce(&[usize]) -> Result<Vec<PathBuf>, E>,
 ) -> Result<Settled, E> {
     let notes = Notes::new(folder, experiment);
     let compute = |files: &Files| Fingerprint::all(experiment, files, setting, pin);
@@ -55,7 +56,8 @@ pub fn settle<E: From<FingerprintError>>(
     let mut rehearsed = Ok(());
     if !unknown(&fingerprints).is_empty() {
         let before = files.stamps();
-        rehearsed = rehearse(&unknown(&fingerprints));
+        let mut products = Vec::new();
+        rehearsed = rehearse(&unknown(&fingerprints)).map(|made| products = made);
         let files = Files::find(experiment)?;
         let touched: BTreeSet<PathBuf> = files
             .stamps()
@@ -70,7 +72,8 @@ pub fn settle<E: From<FingerprintError>>(
                 .filter(|path| !before.contains_key(*path))
                 .cloned(),
         );
-        if !touched.is_empty() {
+        outputs.extend(products.iter().cloned());
+        if !touched.is_empty() || !products.is_empty() {
             // A source that the build rewrites, or an input that the run only touches, still
             // counts, as the baseline leaves it.
             let is_as_before = |path: &Path| {

@@ -9,6 +9,7 @@ mod header;
 mod peers;
 mod records;
 mod text;
+pub mod winners;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

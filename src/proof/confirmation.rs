@@ -1,6 +1,7 @@
 //! The records of one confirmation, judged.
 
-use super::interval::{Gain, gain};
+use super::interval::Gain;
+use super::rounds::judge;
 use crate::store::{Configuration, Phase, Record, Status};
 
 #[derive(Debug)]
@@ -40,20 +41,7 @@ impl<'a> Confirmation<'a> {
         let mut contenders = Vec::new();
         for &record in &finalists {
             if record.status == Status::Ok && !record.too_short() && !baseline.too_short() {
-                let steps = [baseline.resolution_s, record.resolution_s]
-                    .into_iter()
-                    .flatten();
-                let step = steps
-                    .filter(|_| record.objective.is_none())
-                    .reduce(f64::min)
-                    .unwrap_or(0.0);
-                let gain = gain(
-                    &baseline.costs(),
-                    &record.costs(),
-                    record.statistic,
-                    step,
-                    finalists.len(),
-                )?;
+                let gain = judge(baseline, record, finalists.len())?;
                 contenders.push(Contender { record, gain });
             }
         }

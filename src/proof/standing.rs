@@ -92,21 +92,9 @@ impl<'a> Standing<'a> {
             .filter_map(|record| Some((*record, record.cost()?)))
             .min_by(|a, b| a.1.total_cmp(&b.1))?;
 
-        let mut runs: IndexMap<Name, Vec<&Record>> = IndexMap::new();
-        for record in &searched {
-            runs.entry(record.run).or_default().push(record);
-        }
         let eligible = |r: &Record| r.same_as.is_none() && !r.too_short() && !baseline.too_short();
-        let mut ranked = Vec::new();
-        for run in runs.values() {
-            let levels =
-                drift::levels(run, is_baseline).unwrap_or_else(|| vec![baseline_cost; run.len()]);
-            let scored = run.iter().zip(levels).filter_map(|(record, level)| {
-                let cost = drift::ranking_cost(record).filter(|_| eligible(record))?;
-                Some((cost / level, *record))
-            });
-            ranked.extend(scored.filter(|(score, _)| *score < HOPELESS));
-        }
+        let mut ranked = scored(&searched, is_baseline, baseline_cost);
+        ranked.retain(|(score, record)| *score < HOPELESS && eligible(record));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let failed_last_time = failed_last_time(records);
@@ -175,6 +163,46 @@ impl<'a> Standing<'a> {
             },
         }
     }
+}
+
+/// Each search record that has a cost, with that cost over the baseline's at that moment.
+/// `usual` stands for the baseline's in a run that has not measured it.
+fn scored<'a>(
+    searched: &[&'a Record],
+    is_baseline: impl Fn(&Record) -> bool + Copy,
+    usual: f64,
+) -> Vec<(f64, &'a Record)> {
+    let mut runs: IndexMap<Name, Vec<&Record>> = IndexMap::new();
+    for record in searched {
+        runs.entry(record.run).or_default().push(record);
+    }
+    let of_run = |run: Vec<&'a Record>| {
+        let levels = drift::levels(&run, is_baseline).unwrap_or_else(|| vec![usual; run.len()]);
+        (run.into_iter().zip(levels))
+            .filter_map(|(record, level)| Some((drift::ranking_cost(record)? / level, record)))
+    };
+    runs.into_values().flat_map(of_run).collect()
+}
+
+/// The same for the records that can be trusted, and whose configuration has not failed since.
+pub(super) fn scores<'a>(records: &[&'a Record], baseline: &Record) -> Vec<(f64, &'a Record)> {
+    let Some(usual) = baseline.cost().filter(|_| !baseline.too_short()) else {
+        return Vec::new();
+    };
+    let searched = Vec::from_iter(
+        records
+            .iter()
+            .copied()
+            .filter(|record| record.phase == Phase::Search),
+    );
+    let (reference, failed) = (baseline.configuration(), failed_last_time(records));
+    let mut scores = scored(
+        &searched,
+        |record| record.baseline && record.configuration() == reference,
+        usual,
+    );
+    scores.retain(|(_, record)| !record.too_short() && !failed(record));
+    scores
 }
 
 impl<'a> Best<'a> {

@@ -65,15 +65,19 @@ impl Run<'_> {
         retries: Vec<Trial>,
     ) -> Result<(), Halt> {
         let (experiment, mut worker) = (self.runner.experiment, self.runner.target.worker());
-        let books = experiment.workloads.iter().map(|workload| {
-            let limits = [budget.count(&workload.space), workload.space.count()];
-            Book {
-                locator: Locator::new(workload),
-                records: HashMap::new(),
-                read: 0,
-                limit: limits.into_iter().flatten().min().unwrap_or(u64::MAX),
-            }
-        });
+        let books = experiment
+            .workloads
+            .iter()
+            .enumerate()
+            .map(|(at, workload)| {
+                let limits = [budget.count(&workload.space), workload.space.count()];
+                Book {
+                    locator: Locator::new(experiment, at),
+                    records: HashMap::new(),
+                    read: 0,
+                    limit: limits.into_iter().flatten().min().unwrap_or(u64::MAX),
+                }
+            });
         let mut follower = Follower {
             run: self,
             worker: worker.as_mut(),
@@ -206,7 +210,7 @@ impl Follower<'_> {
     fn read(&mut self, workload: usize) {
         let (book, sheet) = (&mut self.books[workload], self.run.sheets[workload].lock());
         for (at, record) in sheet.records.iter().enumerate().skip(book.read) {
-            if let Some(config) = book
+            if let Some(Trial { config, .. }) = book
                 .locator
                 .find(record)
                 .filter(|_| record.phase == Phase::Search)

@@ -1,13 +1,18 @@
-//! The one loop: measure the baseline, search, then confirm. What is left to do follows from the
+//! The one loop: measure the baseline, search, confirm, then prune. What is left to do follows from the
 //! stored records alone, so a second run goes on where the first stopped.
 
 mod bench;
+mod choosing;
 mod confirming;
 mod error;
 mod following;
 mod growing;
+mod pruning;
 mod recording;
+mod reduce;
 mod repeats;
+mod revisiting;
+mod rounds;
 mod searching;
 mod sheet;
 
@@ -16,18 +21,21 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::machine::MACHINE;
 use crate::process::Cancel;
-use crate::proof::Standing;
-use crate::search::{Advice, Method, PerWorkload, Search};
+use crate::proof::{Standing, USUAL_MAX_SLOWDOWN};
+use crate::search::{Advice, Method, Search};
 use crate::spec::{Budget, Experiment, Trial};
-use crate::store::Record;
+use crate::store::{Phase, Record};
 use crate::target::{Target, Worker};
+use crate::value::{Name, Named};
 use bench::{Bench, Halt};
 use searching::Queue;
 use sheet::Sheet;
 
 pub use bench::Processors;
 pub use error::RunError;
+pub use pruning::Reduction;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -39,6 +47,31 @@ pub struct Options {
     pub retry_failed: bool,
     /// When a time budget began to count.
     pub started: Instant,
+    /// A search of the compiler's options tries these first, as far as they are safe.
+    pub suggested_flags: Vec<Name>,
+    /// Flags and parameters to measure on every workload, in place of any search.
+    pub solutions: Option<Vec<Named>>,
+    /// Whether winners are pruned.
+    pub prune: bool,
+    /// The bound for the flags that are offered for all workloads.
+    pub max_slowdown: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            budget: None,
+            method: Method::default(),
+            advice: Advice::default(),
+            jobs: MACHINE.cores,
+            retry_failed: false,
+            started: Instant::now(),
+            suggested_flags: Vec::new(),
+            solutions: None,
+            prune: false,
+            max_slowdown: USUAL_MAX_SLOWDOWN,
+        }
+    }
 }
 
 pub enum Event<'a> {
@@ -54,6 +87,11 @@ pub enum Event<'a> {
     Confirming {
         dataset: &'a str,
         finalists: usize,
+    },
+    Pruning {
+        dataset: &'a str,
+        /// How many differences from the baseline are left.
+        changes: usize,
     },
 }
 
@@ -114,18 +152,39 @@ impl<'a> Runner<'a> {
     /// Gives each workload's records, old and new, in time order. An interrupted run gives
     /// those so far.
     pub fn run(&self, histories: Vec<History>) -> Result<Vec<Vec<Record>>, RunError> {
-        let workloads = &self.experiment.workloads;
-        let given = self.options.budget.or(self.experiment.measuring.budget);
-        let plugin = self.experiment.plugin.as_ref();
-        let growth = (self.experiment.growth.as_ref()).filter(|_| plugin.is_none());
-        let (budget, time) =
-            Budget::with_time(given, growth, workloads).ok_or(RunError::Uncountable)?;
-        let mut search = PerWorkload::new(
-            workloads,
-            &self.options.method,
-            &self.options.advice,
-            |space| budget.count(space),
-        );
+        self.with_search(|search, budget, time| {
+            let sets = &self.experiment.flag_sets;
+            let takes_any_flags = sets.are_searched || self.options.solutions.is_some();
+            let listed = sets.listed().len() as u32;
+            let is_taken = |trial: &Trial| takes_any_flags || trial.config[0] < listed;
+            let (run, mut retries) = self.resume(histories, time, |trial, cost, binary| {
+                if is_taken(trial) {
+                    search.identify(binary);
+                    search.tell(trial, cost);
+                }
+            });
+            retries.retain(is_taken);
+            Halt::settle(match (&self.experiment.plugin, self.growth()) {
+                (Some(plugin), _) => run.follow(plugin, budget, retries),
+                (_, Some(growth)) => run.grow(
+                    growth,
+                    self.given_budget().and_then(Budget::time),
+                    search,
+                    &retries,
+                ),
+                _ => run.phases(search, retries, 0..run.sheets.len()),
+            })?;
+            Ok(run.into_records())
+        })
+    }
+
+    /// Passes each stored search result to `tell`. Also gives the trials to try again.
+    fn resume(
+        &self,
+        histories: Vec<History>,
+        time: Option<Duration>,
+        mut tell: impl FnMut(&Trial, Option<f64>, Option<Name>),
+    ) -> (Run<'_>, Vec<Trial>) {
         let mut retries = Vec::new();
         let sheets = histories
             .into_iter()
@@ -136,7 +195,7 @@ impl<'a> Runner<'a> {
                     workload,
                     history,
                     self.options.retry_failed,
-                    |trial, cost| search.tell(trial, cost),
+                    &mut tell,
                 );
                 retries.extend(failed);
                 Mutex::new(sheet)
@@ -146,22 +205,18 @@ impl<'a> Runner<'a> {
             sheets: sheets.collect(),
             deadline: time.and_then(|time| self.options.started.checked_add(time)),
         };
-        Halt::settle(match (plugin, growth) {
-            (Some(plugin), _) => run.follow(plugin, budget, retries),
-            (_, Some(growth)) => {
-                run.grow(growth, given.and_then(Budget::time), &mut search, &retries)
-            }
-            _ => run.phases(&mut search, retries, 0..workloads.len()),
-        })?;
-        Ok(run
-            .sheets
-            .into_iter()
-            .map(|sheet| sheet.into_inner().records)
-            .collect())
+        (run, retries)
     }
 }
 
 impl Run<'_> {
+    fn into_records(self) -> Vec<Vec<Record>> {
+        self.sheets
+            .into_iter()
+            .map(|sheet| sheet.into_inner().records)
+            .collect()
+    }
+
     fn phases(
         &self,
         search: &mut dyn Search,
@@ -173,7 +228,9 @@ impl Run<'_> {
         let open: Vec<usize> = workloads
             .filter(|workload| queue.holds(*workload) || !self.is_settled(*workload))
             .collect();
-        if open.is_empty() {
+        if open.is_empty()
+            && (0..self.sheets.len()).all(|workload| self.to_prune(workload).is_none())
+        {
             return Ok(());
         }
         let mut worker = target.worker();
@@ -213,7 +270,12 @@ impl Run<'_> {
             (sums.0 + costs.0, sums.1 + costs.1)
         });
         let reserve = (2 * one_look).min(span / 4).max(one_look);
-        Some([reserve + builds, one_look].map(|kept| deadline - kept.min(span * 3 / 5)))
+        let pruning = self.time_to_prune(span / 5);
+        // What is kept for a confirmation's later looks is seldom needed, and then goes to pruning.
+        Some(
+            [reserve.max(one_look + pruning) + builds, one_look]
+                .map(|kept| deadline - kept.min(span * 3 / 5)),
+        )
     }
 
     fn finish(&self, worker: &mut dyn Worker, open: &[usize]) -> Result<(), Halt> {
@@ -226,14 +288,21 @@ impl Run<'_> {
                 self.anchor(&mut bench, workload)?;
             }
         }
-        for workload in 0..self.sheets.len() {
+        for (workload, common) in self.common().iter().enumerate() {
             let waiting = open
                 .iter()
                 .filter(|later| **later >= workload)
                 .count()
                 .max(1);
             // A finalist that fails makes room for another, which needs a new confirmation.
-            while !self.is_settled(workload) && self.confirm(&mut bench, workload, waiting)? {}
+            while !self.is_settled(workload)
+                && self.confirm(&mut bench, workload, waiting, common.as_ref())?
+            {}
+        }
+        for (winner, gain) in (0..self.sheets.len()).filter_map(|workload| self.to_prune(workload))
+        {
+            self.warm_up(&mut bench, winner.workload)?;
+            self.prune(&mut bench, &winner, gain, Phase::Confirm)?;
         }
         Ok(())
     }

@@ -78,7 +78,10 @@ impl Runner<'_> {
             baseline: trial.config == experiment.workloads[trial.workload].baseline,
             phase,
             status: outcome.map_or_else(|failure| failure.status, |_| Status::Ok),
-            message: outcome.err().map(|failure| failure.message.as_str().into()),
+            message: outcome
+                .err()
+                .map(|failure| failure.message.as_str().into())
+                .or(build.remark),
             times_s: runs.iter().map(|run| run.sample.time_s).collect(),
             time_s: least(|sample| sample.time_s),
             objective_samples: runs.iter().filter_map(|run| run.objective).collect(),

@@ -107,7 +107,32 @@ impl Run<'_> {
         queue: &Queue,
         workload: usize,
     ) -> Result<(), Halt> {
-        let mut bench = Bench::new(self.runner, worker, self.runner.cancel);
+        let (build, samples) = self.measure_baseline(
+            &mut Bench::new(self.runner, worker, self.runner.cancel),
+            workload,
+        )?;
+        let trial = self.runner.experiment.baseline(workload);
+        let record = self.search_record(&trial, &build, Ok(&samples));
+        queue.state.lock().pending += 1;
+        self.report(queue, &trial, record, None)
+    }
+
+    /// Runs the baseline, unless it has run, for its output and its pace. It leaves no record,
+    /// which would pass for more searching.
+    pub(super) fn warm_up(&self, bench: &mut Bench, workload: usize) -> Result<(), Halt> {
+        let has_run = self.sheets[workload].lock().baseline.is_some();
+        if has_run {
+            Ok(())
+        } else {
+            self.measure_baseline(bench, workload).map(drop)
+        }
+    }
+
+    fn measure_baseline(
+        &self,
+        bench: &mut Bench,
+        workload: usize,
+    ) -> Result<(Build, Vec<Weighed>), Halt> {
         let (trial, limits) = (
             self.runner.experiment.baseline(workload),
             self.limits(workload),
@@ -115,15 +140,11 @@ impl Run<'_> {
         let failing = |failure| self.runner.failing_baseline(&trial, failure);
         let build = bench.build_alone(&trial, limits)?.map_err(failing)?;
         let _lease = bench.lease_to_time()?;
-        let samples = self
-            .sample_baseline(&mut bench, workload)?
-            .map_err(failing)?;
+        let samples = self.sample_baseline(bench, workload)?.map_err(failing)?;
         let wall =
             samples.iter().map(|run| run.sample.wall).sum::<Duration>() / samples.len() as u32;
         self.sheets[workload].lock().baseline = Some((build.clone(), wall));
-        let record = self.search_record(&trial, &build, Ok(&samples));
-        queue.state.lock().pending += 1;
-        self.report(queue, &trial, record, None)
+        Ok((build, samples))
     }
 
     pub(super) fn search(&self, first: &mut dyn Worker, queue: &Queue) -> Result<(), Halt> {
@@ -216,16 +237,7 @@ impl Run<'_> {
         let (experiment, sheet) = (self.runner.experiment, &self.sheets[trial.workload]);
         let twin = sheet.lock().twin(&build, experiment.params(trial)).cloned();
         if let Some(twin) = twin {
-            let mut record = Record {
-                same_as: Some(twin.id.as_str().into()),
-                times_s: twin.times_s,
-                time_s: twin.time_s,
-                objective_samples: twin.objective_samples,
-                resolution_s: twin.resolution_s,
-                check: twin.check,
-                ..self.search_record(trial, &build, Ok(&[]))
-            };
-            record.dimensions.metrics = twin.dimensions.metrics;
+            let record = self.search_record(trial, &build, Ok(&[])).repeating(&twin);
             return self.report(queue, trial, record, None);
         }
 
@@ -343,6 +355,7 @@ impl Run<'_> {
         let score = self.commit(trial.workload, vec![record.clone()])?;
         let mut state = queue.state.lock();
         state.pending -= 1;
+        state.search.identify(record.binary_hash);
         state.search.tell(trial, score);
         queue.told.notify_all();
         for note in state.search.take_notes() {

@@ -10,8 +10,7 @@ use super::History;
 use super::bench::Limits;
 use super::repeats::Noise;
 use crate::proof::{FINALISTS, LOOKS};
-use crate::space::Config;
-use crate::spec::{Experiment, Measuring, Trial, Workload};
+use crate::spec::{Experiment, Measuring, Trial};
 use crate::store::{Configuration, Phase, Record, Statistic, Status};
 use crate::target::Build;
 use crate::value::{Name, Named, Value};
@@ -50,40 +49,46 @@ pub fn configuration(experiment: &Experiment, trial: &Trial) -> Configuration {
 
 /// Finds a record's configuration in today's space.
 pub struct Locator<'a> {
-    workload: &'a Workload,
-    positions: Vec<HashMap<Value, u32>>,
+    experiment: &'a Experiment,
+    workload: usize,
+    /// For each parameter after the flags: its name, and where each value is in its list.
+    positions: Vec<(Name, HashMap<Value, u32>)>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(workload: &'a Workload) -> Self {
-        let positions = workload
-            .space
-            .parameters()
-            .iter()
-            .map(|parameter| parameter.values.iter().copied().zip(0..).collect());
+    pub fn new(experiment: &'a Experiment, workload: usize) -> Self {
+        let parameters = experiment.workloads[workload].space.parameters()[1..].iter();
+        let positions = parameters.map(|parameter| {
+            (
+                parameter.name,
+                parameter.values.iter().copied().zip(0..).collect(),
+            )
+        });
         Locator {
+            experiment,
             workload,
             positions: positions.collect(),
         }
     }
 
-    pub fn find(&self, record: &Record) -> Option<Config> {
-        let named = self.workload.space.parameters()[1..]
-            .iter()
-            .map(|parameter| {
-                record
-                    .dimensions
-                    .params
-                    .iter()
-                    .find(|(name, _)| *name == parameter.name)
-                    .map(|(_, value)| *value)
-            });
-        let values = std::iter::once(Some(Value::Text(record.flags))).chain(named);
-        let config: Config = values
-            .zip(&self.positions)
-            .map(|(value, positions)| positions.get(&value?).copied())
-            .collect::<Option<_>>()?;
-        self.workload.space.contains(&config).then_some(config)
+    pub fn find(&self, record: &Record) -> Option<Trial> {
+        let sets = &self.experiment.flag_sets;
+        let flags = sets
+            .count_today(record.flags, record.phase)
+            .then(|| sets.index(record.flags));
+        let named = self.positions.iter().map(|(wanted, positions)| {
+            let (_, value) = record
+                .dimensions
+                .params
+                .iter()
+                .find(|(name, _)| name == wanted)?;
+            positions.get(value).copied()
+        });
+        let trial = Trial {
+            workload: self.workload,
+            config: std::iter::once(flags).chain(named).collect::<Option<_>>()?,
+        };
+        self.experiment.allows(&trial).then_some(trial)
     }
 }
 
@@ -96,22 +101,22 @@ impl Sheet {
         workload: usize,
         mut history: History,
         retry_failed: bool,
-        mut tell: impl FnMut(&Trial, Option<f64>),
+        mut tell: impl FnMut(&Trial, Option<f64>, Option<Name>),
     ) -> (Self, Vec<Trial>) {
         let mut sheet = Sheet {
             stamp: history.stamp,
             ..Sheet::default()
         };
-        let locator = Locator::new(&experiment.workloads[workload]);
+        let locator = Locator::new(experiment, workload);
         let (mut failed, mut same_baseline) = (IndexMap::new(), true);
         history.records.sort_by_key(|record| record.at);
         sheet.records.reserve(history.records.len());
         for record in history.records {
-            let config = locator.find(&record);
+            let trial = locator.find(&record);
             if record.baseline {
-                same_baseline = config.as_ref() == Some(&experiment.workloads[workload].baseline);
+                same_baseline = trial == Some(experiment.baseline(workload));
             }
-            let Some(config) = config else { continue };
+            let Some(trial) = trial else { continue };
             if sheet
                 .records
                 .last()
@@ -121,12 +126,12 @@ impl Sheet {
             }
             let is_outdated = record.status == Status::WrongOutput && !same_baseline;
             let retry = is_outdated || (retry_failed && record.status != Status::Ok);
-            let (trial, phase) = (Trial { workload, config }, record.phase);
+            let (phase, binary) = (record.phase, record.binary_hash);
             let score = sheet.add(record);
             if phase == Phase::Search {
-                tell(&trial, score);
+                tell(&trial, score, binary);
             }
-            if retry || !failed.is_empty() {
+            if (retry || !failed.is_empty()) && matches!(phase, Phase::Search | Phase::Confirm) {
                 failed.insert(trial, retry);
             }
         }
@@ -210,7 +215,8 @@ impl Sheet {
                 run: BASELINE_TIMEOUT,
             },
             |(build, wall)| Limits {
-                build: (TIMEOUT_FACTOR * build.duration()).max(SHORTEST_TIMEOUTS.build),
+                // A profile-guided build has a run in it.
+                build: (TIMEOUT_FACTOR * (build.duration() + *wall)).max(SHORTEST_TIMEOUTS.build),
                 run: (TIMEOUT_FACTOR * *wall).max(SHORTEST_TIMEOUTS.run),
             },
         );
@@ -218,6 +224,20 @@ impl Sheet {
             build: measuring.build_timeout.unwrap_or(usual.build),
             run: measuring.timeout.unwrap_or(usual.run),
         }
+    }
+
+    /// How long the leader's build takes, and a run of the baseline.
+    pub fn pace(&self) -> (Duration, Duration) {
+        let Some((baseline, wall)) = &self.baseline else {
+            return Default::default();
+        };
+        let leader = self.best().and_then(|(record, _)| record.build_s);
+        (
+            leader
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+                .unwrap_or(baseline.duration()),
+            *wall,
+        )
     }
 
     /// About what is left to do once the search takes no more jobs: the runs up to a

@@ -93,6 +93,18 @@ impl Advice {
         self.relatives.iter().map(relative).collect()
     }
 
+    /// The flags of the first few sources' winners.
+    pub fn flags(&self) -> impl Iterator<Item = Name> {
+        let winners = self
+            .sources
+            .iter()
+            .filter_map(|source| lookup(&source.winners.first()?.0, "flags".into()));
+        IndexSet::<_>::from_iter(winners)
+            .into_iter()
+            .take(TRIED)
+            .map(|flags| flags.to_string().into())
+    }
+
     /// Each source's winner, those with the nearest inputs first, then each one's second, and so on.
     pub fn for_space(&self, space: &Space, baseline: &Config, inputs: &Named) -> Vec<Config> {
         let mut sources: Vec<(f64, &Source)> = (self.sources.iter())

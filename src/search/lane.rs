@@ -82,6 +82,12 @@ impl<'a> Lane<'a> {
         self.strategy.hear(&self.ledger, hints);
     }
 
+    pub fn all_remaining(lanes: &[Lane]) -> Option<u64> {
+        (lanes.iter()).try_fold(0_u64, |sum, lane| {
+            Some(sum.saturating_add(lane.remaining()?))
+        })
+    }
+
     pub fn take_note(&mut self) -> Option<String> {
         self.strategy.take_note()
     }

@@ -4,8 +4,10 @@ mod advice;
 mod annealing;
 mod bayes;
 mod features;
+mod flags;
 mod full;
 mod genetic;
+mod given;
 mod lane;
 mod ledger;
 mod method;
@@ -20,8 +22,11 @@ mod turns;
 
 use crate::space::Config;
 use crate::spec::Trial;
+use crate::value::Name;
 
 pub use advice::Advice;
+pub use flags::{FlagSearch, OptionSearch, OptionSpaces};
+pub use given::Given;
 pub use lane::Lane;
 pub use ledger::{Ledger, Outcome};
 pub use method::{Method, StrategyKind};
@@ -36,6 +41,17 @@ pub enum Ask<T> {
     Finished,
 }
 
+impl Ask<Vec<Trial>> {
+    /// These trials, if there are any. Otherwise it depends on whether more may come.
+    fn of(trials: Vec<Trial>, remaining: Option<u64>) -> Self {
+        match (trials.is_empty(), remaining) {
+            (false, _) => Ask::Try(trials),
+            (true, Some(0)) => Ask::Finished,
+            (true, _) => Ask::Wait,
+        }
+    }
+}
+
 /// What the runner talks to.
 pub trait Search: Send {
     /// At most `count` trials that have been neither proposed nor told before.
@@ -44,6 +60,9 @@ pub trait Search: Send {
     /// Takes any result, asked for or not, in any order. Costs are positive and lower ones are
     /// better; a failure has none.
     fn tell(&mut self, trial: &Trial, cost: Option<f64>);
+
+    /// Comes before each result, with the hash of what its build made.
+    fn identify(&mut self, _binary: Option<Name>) {}
 
     /// How many more trials there will be at most, if that is known.
     fn remaining(&self) -> Option<u64>;

@@ -150,11 +150,7 @@ impl Search for PerWorkload<'_> {
             }
             _ => self.ask_in_step(count),
         };
-        match (trials.is_empty(), self.remaining()) {
-            (false, _) => Ask::Try(trials),
-            (true, Some(0)) => Ask::Finished,
-            (true, _) => Ask::Wait,
-        }
+        Ask::of(trials, self.remaining())
     }
 
     fn tell(&mut self, trial: &Trial, cost: Option<f64>) {
@@ -162,10 +158,7 @@ impl Search for PerWorkload<'_> {
     }
 
     fn remaining(&self) -> Option<u64> {
-        let mut open = self.lanes[self.open.clone()].iter();
-        open.try_fold(0_u64, |sum, lane| {
-            Some(sum.saturating_add(lane.remaining()?))
-        })
+        Lane::all_remaining(&self.lanes[self.open.clone()])
     }
 
     fn confine(&mut self, workload: usize) {

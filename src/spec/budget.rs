@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Growth, Workload};
+use super::{Experiment, Growth, Workload};
 use crate::space::Space;
 
 /// With no budget, a space up to this size is covered, and a larger one gets the time below.
@@ -29,11 +29,16 @@ impl Budget {
             Some(workload.space.count()?.max(largest))
         });
         match (given, largest) {
-            (Some(Budget::Fraction(_)), None) => None,
-            (Some(budget), _) => Some(budget),
+            (Some(budget), Some(_)) => Some(budget),
             (None, Some(..=COVERED)) => Some(Budget::Count(COVERED)),
-            (None, _) => Some(Budget::Time(USUAL_TIME)),
+            _ => Budget::of_countless(given),
         }
+    }
+
+    /// For a space that is too large to count, of which there is no fraction.
+    fn of_countless(given: Option<Budget>) -> Option<Budget> {
+        Some(given.unwrap_or(Budget::Time(USUAL_TIME)))
+            .filter(|budget| !matches!(budget, Budget::Fraction(_)))
     }
 
     #[doc(hidden)]
@@ -62,13 +67,17 @@ impl Budget {
     pub(crate) fn with_time(
         given: Option<Budget>,
         growth: Option<&Growth>,
-        workloads: &[Workload],
+        experiment: &Experiment,
     ) -> Option<(Budget, Option<Duration>)> {
+        let resolve = |given| match experiment.flag_sets.are_searched {
+            true => Budget::of_countless(given),
+            false => Budget::resolve(given, &experiment.workloads),
+        };
         let Some(growth) = growth else {
-            return Budget::resolve(given, workloads).map(|budget| (budget, budget.time()));
+            return resolve(given).map(|budget| (budget, budget.time()));
         };
         let count = given.filter(|budget| budget.time().is_none());
-        let budget = Budget::resolve(count.or(Some(Budget::Count(COVERED))), workloads)?;
+        let budget = resolve(count.or(Some(Budget::Count(COVERED))))?;
         Some((budget, given.and_then(Budget::time).or(growth.max_time)))
     }
 }

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::flags::Flags;
 use super::node::{self, Node, Parsed, Table};
-use super::program::{self, Flags};
 use super::variables::{Variables, new_name};
 use super::{
     Api, Experiment, Growth, KernelSpec, Measuring, Mistake, PluginSpec, ProgramSpec, Reading,
-    Source, SpecError, Subject, kernel, t1,
+    Source, SpecError, Subject, kernel, program, t1,
 };
 use crate::quoting::quote;
 use crate::space::expr::Expr;
@@ -42,6 +42,12 @@ const KEYS: [&str; 13] = [
 pub struct Overrides {
     pub inputs: Vec<(String, String)>,
     pub compiler: Option<String>,
+    /// Flag sets in place of the spec's, or of the search.
+    pub candidates: Vec<Name>,
+    /// Search the compiler's options, whatever the spec lists.
+    pub search_flags: bool,
+    pub portable: bool,
+    pub fast_math: bool,
     pub api: Option<Api>,
     pub repeats: Option<usize>,
     pub statistic: Option<Statistic>,
@@ -216,12 +222,8 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
         }
     };
     let flags = Flags::read(&root)?;
-    let variables = Variables::read(
-        &root,
-        flags.values(is_program.then_some(&table))?,
-        &folder,
-        &overrides.inputs,
-    )?;
+    let flag_sets = flags.sets(&table, overrides)?;
+    let variables = Variables::read(&root, flag_sets.listed(), &folder, &overrides.inputs)?;
     let (readings, formulas) = metrics(&root, &variables, is_program)?;
     let subject = if is_program {
         let compiler = overrides.compiler.as_deref();
@@ -269,6 +271,7 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
         source: source.clone(),
         folder,
         workloads,
+        flag_sets,
         scope: variables.scope,
         formulas,
         measuring: measuring(&root, &table, &metric_names, overrides)?,
@@ -279,7 +282,13 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
 
 /// Value lists, limits and formulas stay out: a stored time is good whatever they become.
 fn definition(root: &Table, subject: &Table) -> Parsed<Vec<(String, String)>> {
-    let incidental = ["timeout", "build_timeout", "sources", "local_memory"];
+    let incidental = [
+        "timeout",
+        "build_timeout",
+        "sources",
+        "local_memory",
+        "in_place",
+    ];
     let keys = subject
         .entries
         .iter()

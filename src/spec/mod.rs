@@ -4,7 +4,9 @@ mod argument;
 mod budget;
 mod check;
 mod dependent;
+mod draft;
 mod error;
+mod flags;
 mod growth;
 mod input_file;
 mod inputs;
@@ -31,7 +33,9 @@ use crate::value::{Name, Named, Value};
 pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
 pub use budget::Budget;
 pub use check::{Check, Tolerance};
+pub use draft::draft;
 pub use error::{Mistake, Source, SpecError};
+pub use flags::{FlagSets, parse_flags};
 pub use growth::Growth;
 pub use kernel::{Api, KernelSpec, Launch};
 pub use load::{Overrides, find, is_spec, load, parse};
@@ -56,6 +60,7 @@ pub struct Experiment {
     /// The inputs, parameters and derived values.
     pub scope: Scope,
     pub workloads: Vec<Workload>,
+    pub flag_sets: FlagSets,
     pub formulas: Named<Expr>,
     pub measuring: Measuring,
     pub subject: Subject,
@@ -112,29 +117,69 @@ impl Experiment {
         }
     }
 
+    /// The same trial under any flags.
+    pub fn with_flags(&self, trial: &Trial, flags: Name) -> Trial {
+        let mut trial = trial.clone();
+        trial.config[0] = self.flag_sets.index(flags);
+        trial
+    }
+
+    /// The baseline with a solution's flags, and those of its parameters that the spec has too.
+    /// `None` when a value is not in its list, or a constraint is broken.
+    pub fn trial_like(&self, workload: usize, solution: &Named) -> Option<Trial> {
+        let mut trial = self.baseline(workload);
+        let parameters = self.workloads[workload].space.parameters();
+        for (name, value) in solution {
+            match (
+                parameters.iter().position(|known| known.name == *name),
+                value,
+            ) {
+                (Some(0), Value::Text(flags)) if self.flag_sets.are_used => {
+                    trial = self.with_flags(&trial, *flags)
+                }
+                (Some(at @ 1..), _) => {
+                    trial.config[at] = parameters[at]
+                        .values
+                        .iter()
+                        .position(|known| known == value)?
+                        as u32
+                }
+                _ => {}
+            }
+        }
+        self.allows(&trial).then_some(trial)
+    }
+
     /// The values for expressions to read.
     pub fn values(&self, trial: &Trial) -> Vec<Value> {
-        let workload = &self.workloads[trial.workload];
-        let inputs = workload.inputs.iter().map(|(_, value)| *value);
-        inputs.chain(workload.space.values(&trial.config)).collect()
+        let inputs = self.workloads[trial.workload].inputs.iter().copied();
+        let flags = ("flags".into(), Value::Text(self.flags(trial)));
+        let all = inputs.chain([flags]).chain(self.params(trial));
+        all.map(|(_, value)| value).collect()
+    }
+
+    /// Whether the trial meets the constraints.
+    pub fn allows(&self, trial: &Trial) -> bool {
+        let constraints = self.workloads[trial.workload].space.constraints();
+        constraints.is_empty() || {
+            let values = self.values(trial);
+            constraints
+                .iter()
+                .all(|constraint| constraint.holds(&values))
+        }
     }
 
     pub fn flags(&self, trial: &Trial) -> Name {
-        match self.workloads[trial.workload]
-            .space
-            .values(&trial.config)
-            .next()
-        {
-            Some(Value::Text(flags)) => flags,
-            _ => Name::default(),
-        }
+        self.flag_sets.get(trial.config[0])
     }
 
     /// The parameters other than the flags.
     pub fn params(&self, trial: &Trial) -> Named {
-        let space = &self.workloads[trial.workload].space;
-        let names = space.parameters().iter().map(|parameter| parameter.name);
-        names.zip(space.values(&trial.config)).skip(1).collect()
+        let parameters = self.workloads[trial.workload].space.parameters();
+        let chosen = parameters.iter().zip(&trial.config).skip(1);
+        chosen
+            .map(|(parameter, index)| (parameter.name, parameter.values[*index as usize]))
+            .collect()
     }
 
     /// `-DNAME=value` for each parameter.

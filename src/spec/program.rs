@@ -1,13 +1,17 @@
-//! The `[program]` and `[flags]` tables.
+//! The `[program]` table.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::flags::{Flags, words};
 use super::node::{Node, Parsed, Table};
 use super::{Builtin, Check, Reading, Span, Template};
 use crate::space::expr::Scope;
-use crate::value::{Named, Value};
+use crate::value::Named;
 
-pub(super) const KEYS: [&str; 13] = [
+pub(super) const KEYS: [&str; 14] = [
     "build",
     "run",
     "time",
@@ -19,22 +23,14 @@ pub(super) const KEYS: [&str; 13] = [
     "timeout",
     "build_timeout",
     "sources",
+    "in_place",
     "name",
     "command",
 ];
 
-/// What `[flags]` tries on top of the baseline when it lists no candidates. GCC and Clang take
-/// them all, and none changes a program's results.
-const USUAL_ADDITIONS: [&str; 8] = [
-    "-O2",
-    "-Os",
-    "-funroll-loops",
-    "-fno-tree-vectorize",
-    "-flto",
-    "-march=native -ffp-contract=off",
-    "-march=native -ffp-contract=off -funroll-loops",
-    "-march=native -ffp-contract=off -funroll-loops -flto",
-];
+static RUST: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[\s;&|(/])(?:cargo|rustc)(?:\s|$)").expect("the pattern is valid")
+});
 
 #[derive(Debug)]
 pub struct ProgramSpec {
@@ -46,86 +42,19 @@ pub struct ProgramSpec {
     pub check: Check,
     /// The files that the `sources` patterns match.
     pub sources: Vec<PathBuf>,
+    /// Whether builds must happen in the spec's folder itself, and so one at a time.
+    pub in_place: bool,
+    pub is_rust: bool,
+    /// For Rust, this is rustc.
     pub cc: Vec<String>,
     pub cxx: Vec<String>,
     /// Where the spec names the compiler, if it does.
     pub compiler_span: Option<Span>,
 }
 
-#[derive(Default)]
-pub(super) struct Flags<'a> {
-    table: Option<Table<'a>>,
-}
-
-impl<'a> Flags<'a> {
-    pub fn read(root: &Table<'a>) -> Parsed<Self> {
-        let keys = ["compiler", "cxx", "baseline", "candidates"];
-        Ok(Flags {
-            table: root.optional("flags", |node| node.table(&keys))?,
-        })
-    }
-
-    fn get(&self, key: &str) -> Option<Node<'a>> {
-        self.table.as_ref()?.get(key)
-    }
-
-    /// The flag sets to try, the baseline first.
-    pub fn values(&self, program: Option<&Table>) -> Parsed<Vec<Value>> {
-        let commands = program
-            .into_iter()
-            .flat_map(|table| [table.get("build"), table.get("run")]);
-        let used = commands
-            .filter_map(|node| node?.as_text())
-            .any(|command| command.contains("{flags}"));
-        let set = |node: Node| {
-            words(node).map(|words| {
-                words
-                    .iter()
-                    .map(|word| crate::quoting::quote(word))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            })
-        };
-        let baseline = self
-            .get("baseline")
-            .map(set)
-            .transpose()?
-            .unwrap_or_else(|| if used { "-O3" } else { "" }.to_owned());
-        let others = match (&self.table, self.get("candidates")) {
-            (_, Some(node)) if !used => {
-                return Err(node
-                    .mistake("no command uses these flags")
-                    .help("put `{flags}` in the build command"));
-            }
-            (Some(table), Some(_)) => table.each("candidates", set)?,
-            (Some(_), None) if used => USUAL_ADDITIONS
-                .iter()
-                .map(|addition| added(&baseline, addition))
-                .collect(),
-            _ => Vec::new(),
-        };
-        let sets: indexmap::IndexSet<Value> = std::iter::once(&baseline)
-            .chain(&others)
-            .map(|set| set.as_str().into())
-            .collect();
-        Ok(sets.into_iter().collect())
-    }
-}
-
-/// A level replaces the baseline's level; anything else joins it.
-fn added(baseline: &str, addition: &str) -> String {
-    let kept = baseline
-        .split(' ')
-        .filter(|flag| !(flag.starts_with("-O") && addition.starts_with("-O")));
-    kept.chain([addition])
-        .collect::<Vec<_>>()
-        .join(" ")
-        .trim()
-        .to_owned()
-}
-
-fn words(node: Node) -> Parsed<Vec<String>> {
-    shell_words::split(node.text()?).map_err(|error| node.mistake(error.to_string()))
+/// Whether the flags are rustc's. A compiler that the spec names decides it.
+pub(super) fn is_rust(build: &str, compiler: Option<&str>) -> bool {
+    RUST.is_match(compiler.unwrap_or(build)) && (compiler.is_some() || !build.contains("{cc}"))
 }
 
 impl ProgramSpec {
@@ -150,13 +79,15 @@ impl ProgramSpec {
                 .mistake("nothing builds `{exe}`")
                 .help("add a `build` command that ends in `-o {exe}`"));
         }
+        let named = compiler.or(flags.get("compiler").and_then(Node::as_text));
+        let is_rust = is_rust(build.as_ref().map_or("", |build| &build.text), named);
         let cc = match compiler {
             Some(compiler) => vec![compiler.to_owned()],
             None => flags
                 .get("compiler")
                 .map(words)
                 .transpose()?
-                .unwrap_or_else(|| vec!["cc".to_owned()]),
+                .unwrap_or_else(|| vec![if is_rust { "rustc" } else { "cc" }.to_owned()]),
         };
         let cxx = flags
             .get("cxx")
@@ -172,6 +103,8 @@ impl ProgramSpec {
             sources: table
                 .each("sources", |node| matching_files(node, folder))?
                 .concat(),
+            in_place: table.optional("in_place", Node::boolean)? == Some(true),
+            is_rust,
             cxx: cxx.unwrap_or_else(|| cc.iter().map(|word| cxx_driver(word)).collect()),
             cc,
             compiler_span: flags.get("compiler").map(Node::span),

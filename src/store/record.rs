@@ -49,6 +49,9 @@ pub struct Record {
     #[serde(flatten)]
     pub dimensions: Dimensions,
     pub baseline: bool,
+    /// For a profile-guided build, the dataset whose run gave the profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trained_on: Option<Name>,
 
     pub phase: Phase,
     pub status: Status,
@@ -92,6 +95,23 @@ pub struct Record {
 impl Record {
     pub fn configuration(&self) -> Configuration {
         Configuration::new(self.flags, &self.dimensions.params)
+    }
+
+    /// This record, with the outcome of one that has the same binary.
+    pub fn repeating(self, twin: &Record) -> Self {
+        Record {
+            same_as: Some(twin.id.as_str().into()),
+            times_s: twin.times_s.clone(),
+            time_s: twin.time_s,
+            objective_samples: twin.objective_samples.clone(),
+            resolution_s: twin.resolution_s,
+            check: twin.check,
+            dimensions: Dimensions {
+                metrics: twin.dimensions.metrics.clone(),
+                ..self.dimensions
+            },
+            ..self
+        }
     }
 
     /// The flags, as a parameter named `flags`, and then the others.

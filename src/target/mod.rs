@@ -6,9 +6,11 @@ pub mod kernel;
 pub mod program;
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::flags::Catalogue;
 use crate::machine::Cores;
 use crate::process::{Cancel, Limit, Supervisor};
 use crate::spec::{Experiment, Subject, Trial};
@@ -29,6 +31,16 @@ pub trait Target: Sync {
 
     /// Adds what only the target knows of a trial, such as the line that replays it.
     fn annotate(&self, _trial: &Trial, _record: &mut Record) {}
+
+    /// The compiler's options, where the spec asks for them to be searched.
+    fn catalogue(&self) -> Result<Option<Catalogue>, TargetError> {
+        Ok(None)
+    }
+
+    /// The files that the baseline has made in a private copy, by their places in the original.
+    fn products(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// Belongs to one thread. The first run of each workload is its baseline's.
@@ -58,6 +70,8 @@ pub struct Build {
     pub binary_hash: Option<Name>,
     /// Whether an equal hash with equal parameters means an equal run.
     pub hash_tells_all: bool,
+    /// What is amiss with the way in which the build takes the flags.
+    pub remark: Option<Name>,
     /// The build stays on disk for as long as this is held.
     pub keep: Option<Arc<dyn Any + Send + Sync>>,
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::{Config, Error, Outcome, Subject, Tuner};
-use crate::collect::collect_from;
+use crate::collect::with_open_target;
 use crate::process::{Cancel, Supervisor};
 use crate::runner::Event;
 use crate::spec::{self, Overrides};
@@ -85,12 +85,13 @@ impl<R: Send> Subject for Closure<'_, R> {
             pin: None,
         };
         let observer = |event: Event| tuner.observe(event);
-        let mut outcome = Outcome::of(collect_from(
+        let mut outcome = Outcome::of(with_open_target(
             &experiment,
             &target,
             host,
             &options,
             &observer,
+            |runner, histories| runner.run(histories),
         )?)?;
         if cfg!(debug_assertions) {
             let warning = "this is a debug build, whose winner need not be that of --release";

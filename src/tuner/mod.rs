@@ -13,13 +13,12 @@ use std::fmt;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use crate::collect::{self, collect};
 use crate::machine::MACHINE;
 use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event};
-use crate::search::{Advice, Method, StrategyKind};
+use crate::search::{Method, StrategyKind};
 use crate::space::Constraint;
 use crate::spec::{self, Budget, Experiment, Overrides, Source};
 use crate::value::{Name, Value};
@@ -215,12 +214,9 @@ impl Tuner {
             max_frequency: false,
             device: None,
             run: runner::Options {
-                budget: None,
                 method: self.method,
-                advice: Advice::default(),
                 jobs: self.jobs,
-                retry_failed: false,
-                started: Instant::now(),
+                ..runner::Options::default()
             },
         }
     }

@@ -102,7 +102,8 @@ impl Project {
         // Locks of its own, so that tests do not take turns.
         command
             .env("TUNEWRIGHT_LOCK_DIR", self.root.path())
-            .env("TMPDIR", self.temporary());
+            .env("TMPDIR", self.temporary())
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

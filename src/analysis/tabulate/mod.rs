@@ -1,5 +1,6 @@
 //! The columns of every table that an analysis gives. `docs/analysis.md` describes them.
 
+mod for_all;
 mod pairs;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub struct Tables<'a> {
     pub improvements: Table<'a>,
     pub flags: Table<'a>,
     pub single: Table<'a>,
+    pub for_all: Table<'a>,
     pub pareto: Table<'a>,
     pub importance: Table<'a>,
     pub comparison: Table<'a>,
@@ -41,6 +43,7 @@ impl<'a> Tables<'a> {
             improvements: improvements(analysis),
             flags: flags(analysis),
             single: single(analysis),
+            for_all: for_all::table(analysis),
             pareto: pareto(analysis),
             importance: importance(analysis),
             comparison: comparison(analysis),
@@ -49,7 +52,7 @@ impl<'a> Tables<'a> {
         }
     }
 
-    pub fn all(&self) -> [&Table<'a>; 12] {
+    pub fn all(&self) -> [&Table<'a>; 13] {
         [
             &self.best,
             &self.speedups,
@@ -58,6 +61,7 @@ impl<'a> Tables<'a> {
             &self.improvements,
             &self.flags,
             &self.single,
+            &self.for_all,
             &self.pareto,
             &self.importance,
             &self.comparison,

@@ -103,7 +103,7 @@ fn render(page: &Page) -> Result<String, minijinja::Error> {
     templates.get_template("page.html")?.render(Serde(page))
 }
 
-fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
+fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 13] {
     let plan = |table, title, about, columns, rank_by| Plan {
         table,
         title,
@@ -120,6 +120,14 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 12] {
             "workload verdict speedup speedup_low speedup_high noise baseline_s best_s \
              best_solution class_solution best_params best_flags",
             Some("speedup"),
+        ),
+        plan(
+            &tables.for_all,
+            "One set of flags for all",
+            "The flags with the best geometric mean over a program's datasets, or over all programs \
+             where none is named, among those that keep every slowdown within the bound.",
+            "workload workloads verdict mean_speedup worst_speedup worst_program worst_dataset flags",
+            Some("workloads"),
         ),
         plan(
             &tables.single,

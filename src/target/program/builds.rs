@@ -1,19 +1,15 @@
 //! The builds that exist: each is made once, shared while it is wanted, and then removed.
 
 use std::collections::{HashMap, VecDeque};
-use std::path::Path;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
-use super::binary;
-use super::commands::Commands;
-use super::footprint::Footprint;
-use super::shell::{Shell, Step};
+use super::maker::Maker;
+use super::site::Site;
 use crate::process::{Cancel, Limit};
-use crate::spec::{Builtin, Trial};
+use crate::spec::Trial;
 use crate::target::{Build, Failure, Fault};
 
 /// Builds that other trials may want again are kept up to this number and size.
@@ -23,14 +19,13 @@ const SPARE_BYTES: u64 = 1 << 30;
 /// The oldest first, each with its size.
 type Spares = VecDeque<(Arc<Slot>, u64)>;
 
-pub struct Builds {
+pub struct Builds<'a> {
+    pub maker: Maker<'a>,
     slots: Mutex<HashMap<String, Weak<Slot>>>,
     /// `None` when no two jobs share a build.
     spare: Option<Mutex<Spares>>,
-    /// Whether builds write outside their private folder, so that only one exists at a time.
-    in_place: OnceLock<bool>,
-    /// What was there before the first build.
-    origin: OnceLock<Footprint>,
+    /// The baseline's, which outlasts its rehearsal.
+    first: OnceLock<Arc<Slot>>,
     /// The key of the last build, which is the one that exists when they are in place.
     last: Mutex<Option<String>>,
 }
@@ -41,28 +36,14 @@ pub struct Slot {
 }
 
 pub struct Built {
-    dir: TempDir,
+    pub site: Site,
     facts: Build,
     timeout: Duration,
 }
 
-impl Built {
-    pub fn dir(&self) -> &Path {
-        self.dir.path()
-    }
-}
-
-impl Builds {
-    pub fn new(commands: Commands) -> Self {
-        let Commands { experiment, spec } = commands;
-        let in_place = OnceLock::new();
-        if spec
-            .build
-            .as_ref()
-            .is_some_and(|build| !build.names(Builtin::Exe) && !build.names(Builtin::Dir))
-        {
-            in_place.get_or_init(|| true);
-        }
+impl<'a> Builds<'a> {
+    pub fn new(maker: Maker<'a>) -> Self {
+        let (commands, experiment) = (maker.commands, maker.commands.experiment);
         let baseline = experiment.baseline(0);
         let is_run_time = |(at, count): (usize, usize)| {
             let mut other = baseline.clone();
@@ -82,18 +63,19 @@ impl Builds {
         Builds {
             slots: Mutex::default(),
             spare: shared.then(Mutex::default),
-            in_place,
-            origin: OnceLock::new(),
+            maker,
+            first: OnceLock::new(),
             last: Mutex::default(),
         }
     }
 
-    pub fn are_in_place(&self) -> bool {
-        self.in_place.get() == Some(&true)
+    /// The first build, if it has succeeded.
+    pub fn first(&self) -> Option<Arc<Built>> {
+        self.first.get()?.outcome.lock().clone()?.ok()
     }
 
-    pub fn slot(&self, commands: Commands, trial: &Trial) -> Result<Arc<Slot>, Fault> {
-        let key = commands.build_key(trial)?;
+    pub fn slot(&self, trial: &Trial) -> Result<Arc<Slot>, Fault> {
+        let key = self.maker.commands.build_key(trial)?;
         let mut slots = self.slots.lock();
         if let Some(slot) = slots.get(&key).and_then(Weak::upgrade) {
             return Ok(slot);
@@ -107,15 +89,8 @@ impl Builds {
         Ok(slot)
     }
 
-    pub fn build(
-        &self,
-        slot: &Arc<Slot>,
-        commands: Commands,
-        shell: &Shell,
-        trial: &Trial,
-        limit: Limit,
-    ) -> Result<Build, Fault> {
-        let built = self.fill(slot, commands, shell, trial, limit)?;
+    pub fn build(&self, slot: &Arc<Slot>, trial: &Trial, limit: Limit) -> Result<Build, Fault> {
+        let built = self.fill(slot, trial, limit)?;
         Ok(Build {
             keep: Some(slot.clone()),
             ..built.facts.clone()
@@ -123,49 +98,40 @@ impl Builds {
     }
 
     /// The trial's build, made again if another has since taken its place.
-    pub fn ready(
-        &self,
-        commands: Commands,
-        shell: &Shell,
-        trial: &Trial,
-        cancel: &Cancel,
-    ) -> Result<Arc<Built>, Fault> {
-        let slot = self.slot(commands, trial)?;
+    pub fn ready(&self, trial: &Trial, cancel: &Cancel) -> Result<Arc<Built>, Fault> {
+        let slot = self.slot(trial)?;
         let outcome = slot.outcome.lock().clone();
         let timeout = outcome
             .and_then(Result::ok)
             .map_or(Duration::MAX, |built| built.timeout);
-        if self.are_in_place() && self.last.lock().as_ref() != Some(&slot.key) {
+        if self.maker.builds_in_place() && self.last.lock().as_ref() != Some(&slot.key) {
             *slot.outcome.lock() = None;
         }
-        self.fill(&slot, commands, shell, trial, Limit { timeout, cancel })
+        self.fill(&slot, trial, Limit { timeout, cancel })
     }
 
-    fn fill(
-        &self,
-        slot: &Arc<Slot>,
-        commands: Commands,
-        shell: &Shell,
-        trial: &Trial,
-        limit: Limit,
-    ) -> Result<Arc<Built>, Fault> {
+    fn fill(&self, slot: &Arc<Slot>, trial: &Trial, limit: Limit) -> Result<Arc<Built>, Fault> {
         let mut outcome = slot.outcome.lock();
         if let Some(known) = &*outcome {
             return Ok(known.clone()?);
         }
         *self.last.lock() = None;
-        let made = match self.make(commands, shell, trial, limit) {
-            Ok(built) => Ok(Arc::new(built)),
+        let made = match self.maker.make(trial, limit) {
+            Ok((site, facts)) => Ok(Arc::new(Built {
+                site,
+                facts,
+                timeout: limit.timeout,
+            })),
             Err(Fault::Failed(failure)) if !failure.out_of_memory => Err(failure),
             Err(passing) => return Err(passing),
         };
         *self.last.lock() = Some(slot.key.clone());
+        self.first.get_or_init(|| slot.clone());
         if let Some(spare) = &self.spare {
             let mut spare = spare.lock();
             spare.push_back((
                 slot.clone(),
-                made.as_ref()
-                    .map_or(0, |built| binary::folder_bytes(built.dir())),
+                made.as_ref().map_or(0, |built| built.site.bytes()),
             ));
             while spare.len() > SPARE_BUILDS
                 || spare.iter().map(|(_, bytes)| bytes).sum::<u64>() > SPARE_BYTES
@@ -174,54 +140,5 @@ impl Builds {
             }
         }
         Ok(outcome.insert(made).clone()?)
-    }
-
-    fn make(
-        &self,
-        commands: Commands,
-        shell: &Shell,
-        trial: &Trial,
-        limit: Limit,
-    ) -> Result<Built, Fault> {
-        let dir = tempfile::Builder::new()
-            .prefix("build-")
-            .tempdir_in(shell.host.supervisor.scratch())?;
-        let mut facts = Build::default();
-        if let Some(build) = &commands.spec.build {
-            let job = commands.job(trial, dir.path());
-            // Without its private folder, the command names only what all builds share.
-            let shared = commands.build_key(trial)?;
-            let footprint = || Footprint::take(&shared, shell.folder);
-            let origin = self.origin.get_or_init(footprint);
-            facts.seconds = Some(
-                shell
-                    .run(Step::Build, &job.command(build)?, &job, limit)?
-                    .wall
-                    .as_secs_f64(),
-            );
-            facts.binary_hash = binary::hash(dir.path())?;
-            if *self
-                .in_place
-                .get_or_init(|| footprint().written_since(origin).next().is_some())
-            {
-                let own = facts
-                    .binary_hash
-                    .filter(|_| job.file(Builtin::Exe).exists());
-                facts.binary_hash = own.or_else(|| footprint().binary_hash(origin));
-            } else {
-                let mut at_run_time =
-                    std::iter::once(&commands.spec.run).chain(&commands.spec.check.command);
-                facts.hash_tells_all = !at_run_time.any(|command| command.names(Builtin::Flags));
-            }
-            let exe = job.file(Builtin::Exe).metadata().map(|exe| exe.len());
-            facts.binary_bytes = exe
-                .ok()
-                .or_else(|| Some(binary::folder_bytes(dir.path())).filter(|bytes| *bytes > 0));
-        }
-        Ok(Built {
-            dir,
-            facts,
-            timeout: limit.timeout,
-        })
     }
 }

@@ -1,13 +1,13 @@
 //! The spec's templates, filled in for one trial.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::quoting::quote;
+use super::site::Site;
+use crate::flags::{self, PROFILE};
 use crate::space::expr::EvalError;
 use crate::spec::{Builtin, Experiment, ProgramSpec, Template, Trial};
 use crate::value::Value;
-
-const REPLAY_DIR: &str = "./tuned";
 
 #[derive(Clone, Copy)]
 pub struct Commands<'a> {
@@ -21,6 +21,12 @@ pub struct Job<'a> {
     trial: &'a Trial,
     values: Vec<Value>,
     pub dir: &'a Path,
+    /// Where its commands run.
+    pub folder: &'a Path,
+    /// The words of `{flags}`.
+    pub flags: Vec<String>,
+    /// Further variables for its build.
+    pub environment: Vec<(&'static str, OsString)>,
 }
 
 impl<'a> Commands<'a> {
@@ -30,71 +36,64 @@ impl<'a> Commands<'a> {
             trial,
             values: self.experiment.values(trial),
             dir,
+            folder: &self.experiment.folder,
+            flags: shell_words::split(&self.experiment.flags(trial)).unwrap_or_default(),
+            environment: Vec::new(),
         }
     }
 
-    /// The build command with no folder filled in: trials with equal keys share a build.
+    pub(super) fn at(self, trial: &'a Trial, site: &'a Site) -> Job<'a> {
+        Job {
+            folder: &site.folder,
+            ..self.job(trial, &site.dir)
+        }
+    }
+
+    /// The build and run commands with no folder filled in, so that they name only what all
+    /// builds share.
+    pub(super) fn shared_parts(self, trial: &Trial) -> Result<(String, String), EvalError> {
+        let job = self.job(trial, Path::new("{dir}"));
+        Ok((
+            self.build_command(trial)?,
+            job.command(&self.spec.run).unwrap_or_default(),
+        ))
+    }
+
+    fn build_command(self, trial: &Trial) -> Result<String, EvalError> {
+        let job = self.job(trial, Path::new("{dir}"));
+        (self.spec.build.as_ref()).map_or(Ok(String::new()), |build| job.command(build))
+    }
+
+    /// Trials with equal keys share a build.
     pub fn build_key(self, trial: &Trial) -> Result<String, EvalError> {
         let job = self.job(trial, Path::new("{dir}"));
-        self.spec
-            .build
-            .as_ref()
-            .map_or(Ok(String::new()), |build| job.command(build))
+        let training = self
+            .trainer(trial)
+            .map(|trainer| self.experiment.values(&trainer));
+        Ok(format!(
+            "{} {:?} {training:?}",
+            self.build_command(trial)?,
+            job.cargo_lto()
+        ))
     }
 
-    /// A line that builds and runs, in the spec's folder.
-    pub fn replay(self, trial: &Trial) -> Result<String, EvalError> {
-        let job = self.job(trial, Path::new(REPLAY_DIR));
-        let build = self
-            .spec
-            .build
-            .as_ref()
-            .map(|build| job.command(build))
-            .transpose()?;
-        let steps = build
-            .map(|build| step(job.compilers(), &build))
-            .into_iter()
-            .chain([step(job.variables(), &job.command(&self.spec.run)?)]);
-        let line = steps.collect::<Vec<_>>().join(" && ");
-        Ok(
-            match (
-                line.contains(REPLAY_DIR),
-                line.contains("cd ") || line.contains(" -C") || line.contains("cmake"),
-            ) {
-                (false, _) => line,
-                (true, false) => format!("mkdir -p tuned && {line}"),
-                // A relative path would not outlast a change of folder.
-                (true, true) => format!(
-                    "mkdir -p tuned && tuned=$PWD/tuned && {}",
-                    line.replace(REPLAY_DIR, "\"$tuned\"")
-                ),
-            },
-        )
-    }
-}
-
-/// A command with its environment. Brackets keep a script's `cd`, `exit` and `;` to itself.
-fn step<'a>(environment: impl Iterator<Item = (&'a str, String)>, command: &str) -> String {
-    let variables: String = environment
-        .map(|(name, value)| format!("{name}={} ", quote(&value)))
-        .collect();
-    let command = command.trim();
-    if !command.contains([';', '&', '|', '\n', '#', '(', '$', '`']) {
-        return format!("{variables}{command}");
-    }
-    let export = if variables.is_empty() {
-        variables
-    } else {
-        format!("export {}; ", variables.trim_end())
-    };
-    format!(
-        "({export}{command}{})",
-        if command.contains(['\n', '#']) {
-            "\n"
-        } else {
-            ""
+    /// For a profile-guided build, the run that trains it: on the first other dataset that has the
+    /// same build, so that a gain is never seen only on the data that the profile came from.
+    pub fn trainer(self, trial: &Trial) -> Option<Trial> {
+        let takes_flags = self.spec.build.as_ref()?.names(Builtin::Flags);
+        if !takes_flags || !flags::holds(self.experiment.flags(trial), PROFILE) {
+            return None;
         }
-    )
+        let own = self.build_command(trial);
+        let others = (0..self.experiment.workloads.len()).filter(|other| *other != trial.workload);
+        let mut others = others.map(|workload| Trial {
+            workload,
+            ..trial.clone()
+        });
+        let other =
+            others.find(|other| self.experiment.allows(other) && self.build_command(other) == own);
+        Some(other.unwrap_or_else(|| trial.clone()))
+    }
 }
 
 impl Job<'_> {
@@ -104,8 +103,6 @@ impl Job<'_> {
 
     pub fn path(&self, template: &Template) -> Result<PathBuf, EvalError> {
         Ok(self
-            .commands
-            .experiment
             .folder
             .join(template.plain(&self.values, |builtin| self.words(builtin))?))
     }
@@ -131,16 +128,35 @@ impl Job<'_> {
         named.filter_map(|(name, expr)| Some((name, expr.eval(&self.values).ok()?.to_string())))
     }
 
+    /// Cargo must arrange link-time optimisation itself: among `RUSTFLAGS` it breaks the build.
+    fn cargo_lto(&self) -> Option<(std::ops::Range<usize>, &str)> {
+        let spec = self.commands.spec;
+        spec.build
+            .as_ref()
+            .filter(|build| spec.is_rust && build.text.contains("cargo"))?;
+        self.flags
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| match word.strip_prefix("lto=") {
+                Some(kind) => Some((at.checked_sub(1)?..at + 1, kind)),
+                None => Some((at..at + 1, word.strip_prefix("-Clto=")?)),
+            })
+    }
+
     /// The environment of a build, which is how Make and CMake learn of a compiler that the spec
     /// names and its command does not.
-    pub fn compilers(&self) -> impl Iterator<Item = (&str, String)> {
+    pub fn build_variables(&self) -> impl Iterator<Item = (&str, String)> {
         let spec = self.commands.spec;
         let is_passed = spec
             .commands()
             .any(|command| command.names(Builtin::Cc) || command.names(Builtin::Cxx));
         let both = [("CC", spec.cc.join(" ")), ("CXX", spec.cxx.join(" "))];
         both.into_iter()
-            .filter(move |_| !is_passed && spec.cc != ["cc"])
+            .filter(move |_| !is_passed && !spec.is_rust && spec.cc != ["cc"])
+            .chain(
+                self.cargo_lto()
+                    .map(|(_, kind)| ("CARGO_PROFILE_RELEASE_LTO", kind.to_owned())),
+            )
     }
 
     fn words(&self, builtin: Builtin) -> Vec<String> {
@@ -148,7 +164,10 @@ impl Job<'_> {
         match builtin {
             Builtin::Cc => spec.cc.clone(),
             Builtin::Cxx => spec.cxx.clone(),
-            Builtin::Flags => shell_words::split(&experiment.flags(self.trial)).unwrap_or_default(),
+            Builtin::Flags => {
+                let apart = self.cargo_lto().map_or(0..0, |(words, _)| words);
+                [&self.flags[..apart.start], &self.flags[apart.end..]].concat()
+            }
             Builtin::Defines => experiment.defines(self.trial),
             path => vec![self.file(path).to_string_lossy().into_owned()],
         }

@@ -1,18 +1,20 @@
 //! Finds out which compiler a command really is: `gcc` may be Clang, and `cc` anything.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
 
+use super::profile::Profiler;
 use super::shell::IN_ENGLISH;
+use crate::flags::Family;
 use crate::process::{Ending, Limit};
 use crate::source_files::hash_file;
-use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec};
-use crate::target::{Host, Setting, TargetError};
+use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec, Template};
+use crate::target::{Host, TargetError};
 
 /// A compiler that a build command names outright.
 static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,13 +27,35 @@ pub struct Compiler {
     pub name: String,
     /// Changes with a patch or a wrapper that leaves the version as it was.
     pub signature: String,
+    program: PathBuf,
+    /// What follows the program in its command.
+    words: Vec<String>,
 }
 
-pub(super) fn setting(
+#[derive(Default)]
+pub struct Answer {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Whether the command is one call of a compiler, so that it shows all that the build does.
+pub(super) fn calls_only_a_compiler(command: &Template) -> bool {
+    let text = command.text.trim();
+    let starts_with_one = ["{cc} ", "{cxx} "]
+        .iter()
+        .any(|name| text.starts_with(name))
+        || DRIVER
+            .captures(text)
+            .is_some_and(|found| text.starts_with(&found[1]));
+    starts_with_one && !text.replace("\\\n", " ").contains([';', '&', '|', '\n'])
+}
+
+/// The compiler that the spec's commands use, if they use one.
+pub fn find(
     experiment: &Experiment,
     spec: &ProgramSpec,
     host: Host,
-) -> Result<Setting, TargetError> {
+) -> Result<Option<Compiler>, TargetError> {
     let named = |builtin| spec.commands().any(|command| command.names(builtin));
     let spelt_out = spec
         .build
@@ -40,17 +64,12 @@ pub(super) fn setting(
     let (driver, required) = match spelt_out {
         _ if named(Builtin::Cc) => (spec.cc.clone(), true),
         _ if named(Builtin::Cxx) => (spec.cxx.clone(), true),
-        Some(found) => (vec![found[1].to_owned()], false),
+        Some(found) if !spec.is_rust => (vec![found[1].to_owned()], false),
         // Make and CMake use the system's compiler unless they are told otherwise.
-        None if spec.build.is_some() => (spec.cc.clone(), false),
-        None => (Vec::new(), false),
+        _ if spec.build.is_some() => (spec.cc.clone(), false),
+        _ => (Vec::new(), false),
     };
     match identify(&driver, &experiment.folder, host) {
-        Some(Compiler { name, signature }) => Ok(Setting {
-            compiler: name.into(),
-            toolchain: signature,
-            ..Setting::default()
-        }),
         None if required && !host.cancel.is_set() => {
             let span = spec
                 .compiler_span
@@ -65,10 +84,7 @@ pub(super) fn setting(
                 .error(mistake.help("install it, or name another as `compiler` in [flags]"))
                 .into())
         }
-        None => Ok(Setting {
-            compiler: "none".into(),
-            ..Setting::default()
-        }),
+        found => Ok(found),
     }
 }
 
@@ -76,48 +92,73 @@ pub(super) fn setting(
 pub fn identify(driver: &[String], folder: &Path, host: Host) -> Option<Compiler> {
     let (program, words) = driver.split_first()?;
     let program = which::which_in(program, std::env::var_os("PATH"), folder).ok()?;
-    let ask = |question: &[&str]| {
-        let mut command = Command::new(&program);
+    let mut compiler = Compiler {
+        name: program
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        signature: String::new(),
+        program,
+        words: words.to_vec(),
+    };
+    let ask = |question: &[&str]| Some(compiler.ask(question, host)?.stdout);
+    let banner = ask(&["--version"]).and_then(|text| {
+        text.lines()
+            .find(|line| !line.trim().is_empty())
+            .map(str::to_owned)
+    });
+    let name = ask(&["-dM", "-E", "-x", "c", "/dev/null"]).and_then(|macros| name_from(&macros));
+    compiler.signature = format!(
+        "{words:?} {banner:?} {}",
+        hash_file(&compiler.program).unwrap_or_default()
+    );
+    compiler.name = name.or(banner).unwrap_or(compiler.name);
+    Some(compiler)
+}
+
+impl Compiler {
+    pub fn family(&self) -> Family {
+        Family::of(&self.name)
+    }
+
+    /// `None` unless it succeeds.
+    pub fn ask(&self, arguments: &[&str], host: Host) -> Option<Answer> {
+        let (mut command, scratch) = (Command::new(&self.program), host.supervisor.scratch());
         // The scratch folder, because a wrapper may take the question for a build.
         command
-            .args(words)
-            .args(question)
-            .current_dir(host.supervisor.scratch())
-            .envs(IN_ENGLISH);
+            .args(&self.words)
+            .args(arguments)
+            .current_dir(scratch);
+        command.env("TMPDIR", scratch).envs(IN_ENGLISH);
         let limit = Limit {
             timeout: Duration::from_secs(30),
             cancel: host.cancel,
         };
         let finished = host.supervisor.run(&mut command, None, limit).ok()?;
-        let answered = matches!(finished.ending, Ending::Exited(exit) if exit.success());
-        answered.then(|| {
-            String::from_utf8_lossy(&finished.stdout.bytes)
-                .lines()
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        })
-    };
-    let banner = ask(&["--version"])
-        .and_then(|lines| lines.into_iter().find(|line| !line.trim().is_empty()));
-    let name = ask(&["-dM", "-E", "-x", "c", "/dev/null"]).and_then(|macros| name_from(&macros));
-    Some(Compiler {
-        name: name.or(banner.clone()).unwrap_or_else(|| {
-            program
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        }),
-        signature: format!(
-            "{words:?} {banner:?} {}",
-            hash_file(&program).unwrap_or_default()
-        ),
-    })
+        let [stdout, stderr] = [finished.stdout, finished.stderr]
+            .map(|stream| String::from_utf8_lossy(&stream.bytes).into_owned());
+        matches!(finished.ending, Ending::Exited(exit) if exit.success())
+            .then_some(Answer { stdout, stderr })
+    }
+
+    pub(super) fn profiler(&self, host: Host) -> Profiler {
+        // The profile's format changes between versions, so Clang is asked for its own tool.
+        let own = self
+            .name
+            .starts_with("Clang")
+            .then(|| self.ask(&["-print-prog-name=llvm-profdata"], host));
+        let merger = own.flatten().map(|answer| answer.stdout.trim().to_owned());
+        Profiler {
+            family: self.family(),
+            merger: merger.filter(|merger| which::which(merger).is_ok()),
+        }
+    }
 }
 
-fn name_from(macros: &[String]) -> Option<String> {
+fn name_from(macros: &str) -> Option<String> {
     let defined: HashMap<&str, &str> = macros
-        .iter()
+        .lines()
         .filter_map(|line| line.strip_prefix("#define ")?.split_once(' '))
         .collect();
     // Clang defines GCC's macros too, and Intel's and NVIDIA's compilers define theirs.

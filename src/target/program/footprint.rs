@@ -15,18 +15,21 @@ use crate::value::Name;
 const WATCHED_ENTRIES: usize = 50_000;
 
 /// Code, objects and programs under the spec's folder and the folders that the command names,
-/// and any other file that it names, each with when it was written.
+/// any other file that it names, and the programs that the run names, each with when it was written.
 pub struct Footprint(BTreeMap<PathBuf, Option<SystemTime>>);
 
 impl Footprint {
-    pub fn take(command: &str, folder: &Path) -> Self {
-        let mentions = Mentions::of(command);
+    pub fn take(build: &str, run: &str, folder: &Path) -> Self {
+        let mentions = Mentions::of(build);
         let (folders, mut files): (Vec<PathBuf>, Vec<PathBuf>) = mentions
             .existing(folder)
             .into_iter()
             .partition(|path| path.is_dir());
         let logs = mentions.appended(folder);
         files.retain(|path| !logs.contains(path) && !is_log(path));
+
+        let started = Mentions::of(run).existing(folder).into_iter();
+        files.extend(started.filter(|path| is_binary(path)));
 
         let is_foreign = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();

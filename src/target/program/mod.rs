@@ -7,20 +7,33 @@ mod compare;
 pub mod compiler;
 mod extract;
 mod footprint;
+mod maker;
 mod number;
 mod outputs;
+mod probe;
+mod profile;
+mod replay;
 mod shell;
+mod site;
+mod tree;
+mod witness;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::{Build, Fault, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::features::{Observer, Places};
+use crate::flags::{Catalogue, Family};
 use crate::process::Limit;
-use crate::spec::{Builtin, Experiment, ProgramSpec, Trial};
+use crate::source_files::is_compiled;
+use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec, Trial};
 use crate::store::Record;
 use builds::{Builds, Slot};
+use compiler::Compiler;
 use extract::Streams;
+use maker::Maker;
 use outputs::{Outputs, Stale};
+use profile::Profiler;
 use shell::{Shell, Step};
 
 pub use commands::Commands;
@@ -31,7 +44,8 @@ const WALL_RESOLUTION_S: f64 = 4e-5;
 pub struct Program<'a> {
     commands: Commands<'a>,
     shell: Shell<'a>,
-    builds: Builds,
+    compiler: Option<Compiler>,
+    builds: Builds<'a>,
     /// The baseline's output for each workload.
     references: Vec<OnceLock<Outputs>>,
     setting: Setting,
@@ -50,32 +64,43 @@ impl<'a> Program<'a> {
         spec: &'a ProgramSpec,
         host: Host<'a>,
     ) -> Result<Self, TargetError> {
-        let commands = Commands { experiment, spec };
+        let (commands, shell) = (Commands { experiment, spec }, Shell { host });
+        let compiler = compiler::find(experiment, spec, host)?;
+        let unknown = Profiler {
+            family: Family::Gcc,
+            merger: None,
+        };
+        let profiler = compiler
+            .as_ref()
+            .map_or(unknown, |compiler| compiler.profiler(host));
+        let (name, signature) = compiler
+            .as_ref()
+            .map_or(("none", ""), |found| (&found.name, &found.signature));
         Ok(Program {
             features: Observer::new(experiment.workloads.len()),
             commands,
-            shell: Shell {
-                host,
-                folder: &experiment.folder,
-            },
-            builds: Builds::new(commands),
+            shell,
+            builds: Builds::new(Maker::new(commands, shell, profiler)?),
             references: experiment
                 .workloads
                 .iter()
                 .map(|_| OnceLock::new())
                 .collect(),
-            setting: compiler::setting(experiment, spec, host)?,
+            setting: Setting {
+                compiler: name.into(),
+                toolchain: signature.to_owned(),
+                ..Setting::default()
+            },
+            compiler,
         })
     }
 
     fn sample(&self, trial: &Trial, limit: Limit) -> Result<Sample, Fault> {
-        let built = self
-            .builds
-            .ready(self.commands, &self.shell, trial, limit.cancel)?;
-        let (spec, job) = (self.commands.spec, self.commands.job(trial, built.dir()));
+        let built = self.builds.ready(trial, limit.cancel)?;
+        let (spec, job) = (self.commands.spec, self.commands.at(trial, &built.site));
         let stale = spec
             .written_files()
-            .map(|file| Ok(Stale::mark(job.path(file)?, built.dir())?));
+            .map(|file| Ok(Stale::mark(job.path(file)?, job.dir)?));
         let _stale: Vec<Stale> = stale.collect::<Result<_, Fault>>()?;
 
         let (command, watch) = (job.command(&spec.run)?, self.features.watch(trial.workload));
@@ -90,7 +115,7 @@ impl<'a> Program<'a> {
                 command: &command,
                 exe: &job.file(Builtin::Exe),
                 build: job.dir,
-                folder: self.shell.folder,
+                folder: job.folder,
             };
             watch.finish(&finished, time_s, &places);
         }
@@ -102,7 +127,8 @@ impl<'a> Program<'a> {
 
         let wall = finished.wall;
         let stdout = streams.into_rest_of_stdout();
-        let outputs = Outputs::collect(&spec.check, stdout, finished.stdout, &job)?;
+        let mut outputs = Outputs::collect(&spec.check, stdout, finished.stdout, &job)?;
+        outputs.leave_out(built.site.name());
         let reference = self.references[trial.workload].get_or_init(|| outputs.clone());
         let check = outputs.check(reference, &spec.check, &self.shell, &job, limit)?;
         Ok(Sample {
@@ -121,7 +147,7 @@ impl Target for Program<'_> {
     }
 
     fn max_workers(&self) -> usize {
-        if self.builds.are_in_place() {
+        if self.builds.maker.builds_in_place() {
             1
         } else {
             usize::MAX
@@ -137,20 +163,57 @@ impl Target for Program<'_> {
 
     fn annotate(&self, trial: &Trial, record: &mut Record) {
         self.features.annotate(trial.workload, record);
-        record.replay = self.commands.replay(trial).ok().map(Into::into);
+        record.replay = replay::line(&self.builds.maker, trial).ok().map(Into::into);
+        let workloads = &self.commands.experiment.workloads;
+        record.trained_on =
+            (self.commands.trainer(trial)).map(|trainer| workloads[trainer.workload].dataset);
+    }
+
+    fn catalogue(&self) -> Result<Option<Catalogue>, TargetError> {
+        let (experiment, host) = (self.commands.experiment, self.shell.host);
+        let sets = &experiment.flag_sets;
+        if !sets.are_searched {
+            return Ok(None);
+        }
+        match self
+            .compiler
+            .as_ref()
+            .and_then(|compiler| probe::accepted(compiler, host))
+        {
+            None if !host.cancel.is_set() => {
+                let problem = "found no compiler here that builds a small program, so there are no options to search";
+                let mistake = Mistake::new(experiment.subject.build_span(), problem)
+                    .help("name one as `compiler` in [flags], or list `candidates` there");
+                Err(experiment.source.error(mistake).into())
+            }
+            accepted => Ok(Some(Catalogue::new(
+                sets.baseline(),
+                &accepted.unwrap_or_default(),
+                &sets.policy,
+            ))),
+        }
+    }
+
+    fn products(&self) -> Vec<PathBuf> {
+        let folder = &self.commands.experiment.folder;
+        let real = folder.canonicalize().unwrap_or_default();
+        let written = self
+            .builds
+            .first()
+            .map(|built| built.site.written())
+            .unwrap_or_default();
+        let made = written
+            .into_iter()
+            .filter(|(original, copy)| !original.exists() || is_compiled(copy));
+        made.filter_map(|(original, _)| Some(folder.join(original.strip_prefix(&real).ok()?)))
+            .collect()
     }
 }
 
 impl Worker for ProgramWorker<'_> {
     fn build(&mut self, trial: &Trial, limit: Limit) -> Result<Build, Fault> {
-        let Program {
-            commands,
-            shell,
-            builds,
-            ..
-        } = self.program;
-        let slot = self.last.insert(builds.slot(*commands, trial)?);
-        builds.build(slot, *commands, shell, trial, limit)
+        let builds = &self.program.builds;
+        builds.build(self.last.insert(builds.slot(trial)?), trial, limit)
     }
 
     fn run(&mut self, trial: &Trial, limit: Limit) -> Result<Sample, Fault> {

@@ -123,6 +123,16 @@ impl Outputs {
         Ok(outputs)
     }
 
+    /// Takes the name of the build's own folder out, as a program may print where it is.
+    pub fn leave_out(&mut self, name: &[u8]) {
+        for (_, capture) in &mut self.compared {
+            let places: Vec<usize> = memchr::memmem::find_iter(&capture.bytes, name).collect();
+            places
+                .into_iter()
+                .for_each(|at| capture.bytes[at..at + name.len()].fill(b'_'));
+        }
+    }
+
     /// Says what was checked.
     pub fn check(
         &self,

@@ -1,6 +1,5 @@
 //! Runs one command under `sh`, and turns a bad ending into its cause.
 
-use std::path::Path;
 use std::process::Command;
 
 use super::commands::Job;
@@ -25,14 +24,16 @@ const DISK_FULL: [&str; 2] = ["no space left on device", "disk quota exceeded"];
 /// The environment that keeps a tool's messages from being translated.
 pub const IN_ENGLISH: [(&str, &str); 2] = [("LANGUAGE", "en"), ("LC_MESSAGES", "C")];
 
+#[derive(Clone, Copy)]
 pub struct Shell<'a> {
     pub host: Host<'a>,
-    pub folder: &'a Path,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
     Build,
+    /// The run of an instrumented build.
+    Train,
     Run,
     Check,
 }
@@ -46,14 +47,16 @@ impl Shell<'_> {
         limit: Limit,
     ) -> Result<Finished, Fault> {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", "--", script]).current_dir(self.folder);
+        command.args(["-c", "--", script]).current_dir(job.folder);
         if step == Step::Build {
             // A killed compiler leaves its temporary files, so they go where they are cleaned up.
             // Its messages are matched below, so they must not be translated.
             command
                 .env("TMPDIR", self.host.supervisor.scratch())
                 .envs(IN_ENGLISH);
-            command.envs(job.compilers());
+            command
+                .envs(job.build_variables())
+                .envs(job.environment.iter().cloned());
         } else {
             command.envs(job.variables());
         }
@@ -65,6 +68,7 @@ impl Shell<'_> {
         let finished = self.host.supervisor.run(&mut command, cores, limit)?;
         let (what, status) = match step {
             Step::Build => ("the build", Status::BuildFailed),
+            Step::Train => ("the training run", Status::BuildFailed),
             Step::Run => ("the run", Status::Crashed),
             Step::Check => ("the check command", Status::WrongOutput),
         };
@@ -89,7 +93,7 @@ impl Shell<'_> {
         };
         let message = format!(
             "{what} failed: {exit}\n{}",
-            excerpt(&self.without_paths(&said, job))
+            excerpt(&without_paths(&said, job))
         )
         .trim_end()
         .to_owned();
@@ -103,13 +107,13 @@ impl Shell<'_> {
         }
         .into())
     }
+}
 
-    /// Records are shared, and paths tell of the user and of folders that are gone.
-    fn without_paths(&self, text: &str, job: &Job) -> String {
-        let text = text.replace(job.dir.to_string_lossy().as_ref(), "{dir}");
-        match self.folder.parent() {
-            Some(_) => text.replace(&format!("{}/", self.folder.display()), ""),
-            None => text,
-        }
+/// Records are shared, and paths tell of the user and of folders that are gone.
+fn without_paths(text: &str, job: &Job) -> String {
+    let text = text.replace(job.dir.to_string_lossy().as_ref(), "{dir}");
+    match job.folder.parent() {
+        Some(_) => text.replace(&format!("{}/", job.folder.display()), ""),
+        None => text,
     }
 }

@@ -1,0 +1,6 @@
+#pragma once
+#include <vector>
+
+using Distances = std::vector<std::vector<int>>;
+
+void shorten(Distances &distances);

@@ -1,0 +1,308 @@
+//! `replay`: rebuilds stored solutions with today's sources, and says whether they still hold.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::collect::{load_all, unless_interrupted};
+use super::exit::{Exit, print};
+use super::setup::{self, Setup};
+use super::stored::{self, Stored};
+use crate::analysis::Filter;
+use crate::analysis::units::{counted, ratio};
+use crate::process::Cancel;
+use crate::proof::Duel;
+use crate::report::inert;
+use crate::spec::{Experiment, Trial};
+use crate::store::{Configuration, Phase, Record, Status};
+use crate::value::{Name, Value, label};
+
+/// More solutions than this for one dataset are not what anybody meant.
+const MOST_SOLUTIONS: usize = 20;
+
+/// Two measurements of one speedup differ by about this much.
+const LEEWAY: f64 = 1.03;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Spec files; a folder stands for the specs under it
+    #[arg(required = true, value_name = "SPEC")]
+    specs: Vec<PathBuf>,
+    /// A winner.json, or results that `analyze` reads [default: the spec's own, in the data folder]
+    #[arg(
+        long,
+        visible_alias = "winner",
+        value_name = "PATH",
+        conflicts_with = "candidates"
+    )]
+    from: Vec<PathBuf>,
+    /// Keep only matching results, as in `analyze`
+    #[arg(long = "where", value_name = "KEY=GLOB")]
+    filters: Vec<Filter>,
+    /// The solution of this number, in place of the winners
+    #[arg(long, value_name = "N", conflicts_with = "candidates")]
+    solution: Option<u32>,
+    /// Exit with 3 when a speedup is confirmed to be under this
+    #[arg(long, value_name = "RATIO", default_value_t = 1.0, value_parser = positive)]
+    min_speedup: f64,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    let ratio = text
+        .parse()
+        .ok()
+        .filter(|ratio: &f64| ratio.is_normal() && *ratio > 0.0);
+    ratio.ok_or("expected a speedup, such as 1.2")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Finding {
+    Holds,
+    /// A gain, but less than the stored one.
+    Smaller,
+    NoGain,
+    Slower,
+    Fails,
+    /// The time is too near the timer's resolution.
+    TooShort,
+}
+
+#[derive(Serialize)]
+struct Replayed {
+    experiment: Name,
+    dataset: Name,
+    flags: Name,
+    params: IndexMap<Name, Value>,
+    finding: Finding,
+    regression: bool,
+    stored_speedup: Option<f64>,
+    speedup: Option<f64>,
+    speedup_low: Option<f64>,
+    speedup_high: Option<f64>,
+    status: Status,
+    message: Option<Name>,
+    #[serde(skip)]
+    configuration: String,
+}
+
+pub fn run(args: Args) -> Result<(), Exit> {
+    let experiments = load_all(&args.specs, &args.setup.changes)?;
+    let given = stored::read(&args.from, &args.filters, args.solution)?;
+    let cancel = Cancel::on_signals().map_err(Exit::failed)?;
+    let mut all = Vec::new();
+    for mut experiment in experiments.into_iter().take_while(|_| !cancel.is_set()) {
+        let wanted = args.trials(&experiment, &given)?;
+        let trials = Vec::from_iter(wanted.keys().cloned());
+        let records = setup::run(
+            &mut experiment,
+            &args.setup.options(),
+            &cancel,
+            |runner, mut histories| {
+                // Only what is measured now may speak.
+                histories
+                    .iter_mut()
+                    .for_each(|history| history.records.clear());
+                runner.replay(histories, &trials, args.min_speedup)
+            },
+        )?;
+        for (trial, stored) in wanted {
+            let configuration =
+                Configuration::new(experiment.flags(&trial), &experiment.params(&trial));
+            let records = Vec::from_iter(records.get(trial.workload).into_iter().flatten());
+            let duel = Duel::latest(&records, |record: &Record| {
+                record.phase == Phase::Replay && record.configuration() == configuration
+            });
+            let replayed = duel.map(|duel| Replayed::of(duel, stored, args.min_speedup));
+            replayed
+                .iter()
+                .filter(|_| !args.setup.json)
+                .try_for_each(print)?;
+            all.extend(replayed);
+        }
+    }
+    if args.setup.json {
+        print(format_args!("{:#}", serde_json::json!({ "replayed": all })))?;
+    }
+    unless_interrupted(&cancel)?;
+    match all.iter().filter(|replayed| replayed.regression).count() {
+        0 if all
+            .iter()
+            .any(|replayed| replayed.finding == Finding::TooShort) =>
+        {
+            Err(Exit::failed("a time is too short to tell"))
+        }
+        0 => Ok(()),
+        count => Err(Exit {
+            status: 3,
+            message: format!(
+                "{}: failing, or with a speedup under {}",
+                counted(count, "regression"),
+                args.min_speedup
+            ),
+        }),
+    }
+}
+
+impl Args {
+    /// What to measure, each with the speedup that it once had.
+    fn trials(
+        &self,
+        experiment: &Experiment,
+        given: &[Stored],
+    ) -> Result<IndexMap<Trial, Option<f64>>, Exit> {
+        let workloads = 0..experiment.workloads.len();
+        let flags = self.setup.changes.overrides().candidates;
+        if !flags.is_empty() {
+            let on = |at| {
+                flags.iter().map(move |flags| {
+                    (
+                        experiment.with_flags(&experiment.baseline(at), *flags),
+                        None,
+                    )
+                })
+            };
+            return Ok(workloads.flat_map(on).collect());
+        }
+        let folder = self.setup.data.join(experiment.name.as_str());
+        let own = match (self.from.is_empty(), folder.exists()) {
+            (true, true) => stored::read(&[folder], &self.filters, self.solution)?,
+            (true, false) => {
+                return Err(Exit::usage(format_args!(
+                    "{} does not exist, so there is nothing to replay. Name a winner.json or other results with --from, or give --flags.",
+                    folder.display()
+                )));
+            }
+            _ => Vec::new(),
+        };
+        // The spec's own results go back to their datasets. Others are tried on all of them.
+        let is_own = |stored: &&Stored| {
+            stored.origin.is_none_or(|[name, program]| {
+                name == experiment.name || program == experiment.program
+            })
+        };
+        let all = || own.iter().chain(given);
+        let place = |stored: &Stored| {
+            experiment
+                .workloads
+                .iter()
+                .position(|workload| workload.dataset == stored.winner.dataset)
+        };
+        let mut wanted: Vec<(usize, &Stored, Option<f64>)> = all()
+            .filter(is_own)
+            .filter_map(|stored| Some((place(stored)?, stored, stored.winner.speedup)))
+            .collect();
+        if wanted.is_empty() {
+            let pool = all().filter(|stored| {
+                !stored.is_baseline && (is_own(stored) || !all().any(|other| is_own(&other)))
+            });
+            wanted.extend(
+                pool.flat_map(|stored| workloads.clone().map(move |at| (at, stored, None))),
+            );
+        }
+
+        let mut trials = IndexMap::new();
+        for (workload, stored, speedup) in wanted {
+            let trial = experiment
+                .trial_like(workload, &stored.winner.choices())
+                .ok_or_else(|| {
+                    let params = label(&stored.winner.choices()[1..]);
+                    Exit::usage(format_args!(
+                        "{}: the stored {} is not in today's space; add its values to [params]",
+                        experiment.name,
+                        inert(&params)
+                    ))
+                })?;
+            trials.entry(trial).or_insert(speedup);
+        }
+        // A dataset that had no gain has none to lose.
+        if trials
+            .keys()
+            .any(|trial| *trial != experiment.baseline(trial.workload))
+        {
+            trials.retain(|trial, _| *trial != experiment.baseline(trial.workload));
+        }
+        match trials.len().div_ceil(workloads.len()) {
+            0 => Err(Exit::usage(format_args!(
+                "{}: found no stored solution to replay",
+                experiment.name
+            ))),
+            1..=MOST_SOLUTIONS => Ok(trials),
+            count => Err(Exit::usage(format_args!(
+                "found {count} solutions; choose among them with --where or --solution"
+            ))),
+        }
+    }
+}
+
+impl Replayed {
+    fn of(Duel { record, gain, .. }: Duel, stored: Option<f64>, least: f64) -> Self {
+        let finding = match gain {
+            None if record.status == Status::Ok => Finding::TooShort,
+            None => Finding::Fails,
+            Some(gain) if gain.high < 1.0 => Finding::Slower,
+            Some(gain) if !gain.is_confirmed() => Finding::NoGain,
+            Some(gain) if stored.is_some_and(|stored| gain.high * LEEWAY < stored) => {
+                Finding::Smaller
+            }
+            Some(_) => Finding::Holds,
+        };
+        Replayed {
+            experiment: record.experiment,
+            dataset: record.dataset,
+            flags: record.flags,
+            params: record.dimensions.params.iter().copied().collect(),
+            finding,
+            regression: finding == Finding::Fails || gain.is_some_and(|gain| gain.high < least),
+            stored_speedup: stored,
+            speedup: gain.map(|gain| gain.speedup),
+            speedup_low: gain.map(|gain| gain.low),
+            speedup_high: gain.map(|gain| gain.high),
+            status: record.status,
+            message: record.message,
+            configuration: record.describe(),
+        }
+    }
+}
+
+impl fmt::Display for Replayed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = format!("{} {}", self.experiment, self.dataset);
+        let finding = match self.finding {
+            Finding::Holds => "the gain holds".to_owned(),
+            Finding::Smaller => "the gain has shrunk".to_owned(),
+            Finding::NoGain => "no gain".to_owned(),
+            Finding::Slower => "slower than the baseline".to_owned(),
+            Finding::Fails => format!("fails: {}", self.status),
+            Finding::TooShort => {
+                "the time is too near the timer's resolution to compare".to_owned()
+            }
+        };
+        write!(
+            f,
+            "{}: {finding}",
+            inert(place.trim_end_matches(" default"))
+        )?;
+        if let [Some(speedup), Some(low), Some(high)] =
+            [self.speedup, self.speedup_low, self.speedup_high].map(|figure| figure.map(ratio))
+        {
+            let stored = self
+                .stored_speedup
+                .map(|stored| format!("; stored {}", ratio(stored)));
+            write!(
+                f,
+                ", speedup {speedup} (95% interval {low} to {high}{})",
+                stored.unwrap_or_default()
+            )?;
+        }
+        write!(f, "\n  {}", inert(&self.configuration))?;
+        self.message
+            .unwrap_or_default()
+            .lines()
+            .try_for_each(|line| write!(f, "\n    {}", inert(line)))
+    }
+}

@@ -1,0 +1,76 @@
+//! Solutions that are stored somewhere: in a winner file, in records, or in other tools' results.
+
+use std::path::PathBuf;
+
+use super::analyze::Sources;
+use super::exit::Exit;
+use crate::analysis::{Analysis, Filter, Numbering, Settings, Workload};
+use crate::formats::winners::{Winner, Winners};
+use crate::value::Name;
+
+pub struct Stored {
+    /// The experiment and the program, where the source tells.
+    pub origin: Option<[Name; 2]>,
+    pub winner: Winner,
+    /// Whether it is its workload's baseline, as far as the source tells.
+    pub is_baseline: bool,
+}
+
+/// Each workload's winner, or its result with the solution of this `number`.
+pub fn read(
+    paths: &[PathBuf],
+    filters: &[Filter],
+    number: Option<u32>,
+) -> Result<Vec<Stored>, Exit> {
+    let (mut stored, mut others) = (Vec::new(), Vec::new());
+    for path in paths {
+        match Winners::read(path).transpose().map_err(Exit::usage)? {
+            Some(file) => stored.extend(file.workloads.into_iter().map(|winner| Stored {
+                origin: None,
+                winner,
+                is_baseline: false,
+            })),
+            None => others.push(path.clone()),
+        }
+    }
+    if others.is_empty() {
+        return Ok(stored);
+    }
+    let mut sources = Sources::all_of(&others);
+    sources.filters = filters.to_vec();
+    let (found, settings) = (
+        sources.read()?,
+        Settings {
+            filters: filters.to_vec(),
+            ..Settings::default()
+        },
+    );
+    let analysis = Analysis::new(
+        &found.records,
+        &found.snapshots,
+        &mut Numbering::default(),
+        &settings,
+    );
+    let of_workload = |workload: &Workload| {
+        let (record, speedup) = match number {
+            None => (
+                workload.best()?.0,
+                workload.answer.as_ref().and_then(|answer| answer.speedup()),
+            ),
+            Some(number) => {
+                let reaction = workload
+                    .reactions
+                    .iter()
+                    .find(|reaction| analysis.solutions[reaction.solution].number == number)?;
+                (reaction.record, workload.speedup(reaction))
+            }
+        };
+        Some(Stored {
+            origin: Some([record.experiment, record.program]),
+            winner: Winner::of(record, speedup),
+            is_baseline: record.baseline,
+        })
+    };
+    stored.extend(analysis.workloads.iter().filter_map(of_workload));
+    Ok(stored)
+}

@@ -1,0 +1,130 @@
+//! Which flags may be tried without being asked for by name.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::known::NO_FUSING;
+use super::{edited, edits, holds, option, split};
+use crate::value::Name;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// Those that change floating-point results, `errno` or floating-point exceptions.
+static FAST_MATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x)^-(?: Ofast | mrecip | mfpmath | mfma | mdaz | f(?:
+            fast-math | unsafe-math | associative-math | reciprocal-math | finite-math | approx-func
+            | no-math-errno | no-trapping-math | no-signed-zeros | no-honor- | no-protect-parens
+            | fp-contract=(?:fast|on) | fp-model | denormal-fp | excess-precision | cx-
+            | complex-arithmetic | single-precision-constant | float-store | veclib ))",
+    )
+});
+
+/// In either polarity: the ABI, what the language promises, and hardening.
+static MEANING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x)^-(?: Cpanic | Coverflow-checks | Cdebug-assertions | -param=\w+-interference-size | f(?:
+            allow-store-data-races | pack-struct | short- | (?:reg|pcc)-struct-return | call-(?:saved|used)
+            | whole-program | semantic-interposition | merge-all-constants | strict-(?:aliasing|enums|volatile|flex|overflow)
+            | wrapv | trapv | finite-loops | delete-null-pointer | lifetime-dse | unconstrained-commons
+            | .*exceptions | .*unwind-tables | rtti | threadsafe-statics | nothrow-opt | assume-sane | stack-reuse
+            | stack-(?:check|clash|protector) | harden | zero-call | trivial-auto-var | keep-gc-roots
+            | (?:un)?signed-char | tree-parallelize | loop-parallelize ))",
+    )
+});
+
+static CPU: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^-(?:march=|mcpu=|m(?:avx|sse[34]|ssse|fma|bmi|popcnt|lzcnt|f16c)|xHost|C ?target-(?:cpu|feature)=)",
+    )
+});
+
+/// Whether a program that is built with the flag may not run on another processor.
+pub fn needs_this_cpu(flag: &str) -> bool {
+    CPU.is_match(flag)
+}
+
+/// Whether a sound program may compute something else with the flag, or not link with other code.
+pub fn changes_results(flag: &str) -> bool {
+    FAST_MATH.is_match(flag) || MEANING.is_match(&option(flag))
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub portable: bool,
+    pub fast_math: bool,
+    /// Asked for by name.
+    pub extra: Vec<Name>,
+    pub exclude: Vec<glob::Pattern>,
+}
+
+impl Policy {
+    /// Whether the user has ruled out one of the flags that these add to the baseline.
+    pub fn bars(&self, baseline: Name, flags: Name) -> bool {
+        split(flags)
+            .filter(|flag| !holds(baseline, flag))
+            .any(|flag| {
+                let is_tuned = flag.starts_with("-mtune=native");
+                (self.portable && (is_tuned || needs_this_cpu(flag)))
+                    || self.exclude.iter().any(|pattern| pattern.matches(flag))
+            })
+    }
+
+    /// Whether a search may add the unit to the baseline. Of the baseline's own flags only the
+    /// level is open to change: the others may be what keeps the program right.
+    pub fn allows(&self, baseline: Name, unit: Name) -> bool {
+        let is_asked = |flag: &str| {
+            self.extra.iter().any(|extra| holds(*extra, flag))
+                || (self.fast_math && FAST_MATH.is_match(flag))
+        };
+        let is_level = |flag: &str| ["-O", "-Copt-level"].contains(&option(flag).as_str());
+        let is_free =
+            |flag: &str| is_level(flag) || !split(baseline).any(|own| option(own) == option(flag));
+        // On x86, fused multiply-add comes with the newer instruction sets.
+        let brings_fusing = unit.starts_with("-march=")
+            && !(self.fast_math || holds(unit, NO_FUSING) || holds(baseline, NO_FUSING));
+        !self.bars(baseline, unit)
+            && split(unit).all(|flag| {
+                is_asked(flag) || (is_free(flag) && !changes_results(flag) && !brings_fusing)
+            })
+    }
+
+    /// The baseline with those of the flags that are allowed.
+    pub fn restrict(&self, baseline: Name, flags: Name) -> Name {
+        let mut edits = edits(baseline, flags);
+        edits.retain(|edit| edit.add.is_some_and(|unit| self.allows(baseline, unit)));
+        edited(baseline, &edits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_safe_or_asked_for_is_left() {
+        let flags = "-O2 -march=native -ffp-contract=off -ffast-math -fpack-struct=4 -fno-wrapv -ftracer -fno-web";
+        let left = |policy: Policy| policy.restrict("-O3 -fweb".into(), flags.into());
+        let safe = "-O2 -fweb -march=native -ffp-contract=off";
+        assert_eq!(left(Policy::default()), format!("{safe} -ftracer"));
+        let bold = Policy {
+            fast_math: true,
+            extra: vec!["-fpack-struct=4".into()],
+            exclude: vec![glob::Pattern::new("-ftr*").unwrap()],
+            ..Policy::default()
+        };
+        assert_eq!(left(bold), format!("{safe} -ffast-math -fpack-struct=4"));
+        let portable = Policy {
+            portable: true,
+            ..Policy::default()
+        };
+        assert_eq!(left(portable), "-O2 -fweb -ftracer");
+        assert_eq!(
+            Policy::default().restrict("-O3".into(), "-O3 -march=native".into()),
+            "-O3"
+        );
+    }
+}

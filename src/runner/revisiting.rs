@@ -1,0 +1,147 @@
+//! Runs that search nothing, and come back to configurations that are known: `prune` and `replay`.
+
+use super::bench::{Bench, Halt};
+use super::pruning::{Change, Reduction, changes};
+use super::sheet::{Locator, configuration};
+use super::{History, Run, RunError, Runner};
+use crate::spec::Trial;
+use crate::store::{Phase, Record, Status};
+
+/// How many of a workload's stored failures are reduced.
+const FAILURES: usize = 5;
+
+impl<'a> Runner<'a> {
+    /// Measures each trial against the baseline until it is clear on which side of `mark` its gain
+    /// lies. Gives each workload's records.
+    pub fn replay(
+        &'a self,
+        histories: Vec<History>,
+        trials: &[Trial],
+        mark: f64,
+    ) -> Result<Vec<Vec<Record>>, RunError> {
+        self.revisit(histories, |run, bench| {
+            trials.iter().try_for_each(|trial| {
+                run.warm_up(bench, trial.workload)?;
+                let (entrants, _) = run.duel(bench, trial, mark)?;
+                run.commit(trial.workload, run.group(&entrants, Phase::Replay))
+                    .map(drop)
+            })
+        })
+    }
+
+    /// Prunes the `given` trials, or without any the stored winners and failures.
+    pub fn prune(
+        &'a self,
+        histories: Vec<History>,
+        given: &[Trial],
+    ) -> Result<(Vec<Vec<Record>>, Vec<Reduction>), RunError> {
+        let mut reductions = Vec::new();
+        let records = self.revisit(histories, |run, bench| {
+            let mut report = |from: &Trial, to: &Trial| reductions.extend(run.reduction(from, to));
+            for trial in given {
+                report(trial, &run.prune_given(bench, trial)?);
+            }
+            let stored = (0..run.sheets.len())
+                .filter(|at| given.is_empty() && !run.sheets[*at].lock().records.is_empty());
+            let mut culprits = Vec::new();
+            for workload in stored {
+                run.warm_up(bench, workload)?;
+                while !run.is_settled(workload) && run.confirm(bench, workload, 1, None)? {}
+                if let Some((winner, gain, _)) = run.winner(workload) {
+                    report(&winner, &run.prune(bench, &winner, gain, Phase::Confirm)?);
+                }
+                run.reduce_failures(bench, workload, &mut culprits, &mut report)?;
+            }
+            Ok(())
+        })?;
+        Ok((records, reductions))
+    }
+
+    fn revisit(
+        &'a self,
+        histories: Vec<History>,
+        work: impl FnOnce(&Run, &mut Bench) -> Result<(), Halt>,
+    ) -> Result<Vec<Vec<Record>>, RunError> {
+        let (run, _) = self.resume(histories, None, |_, _, _| {});
+        let mut worker = self.target.worker();
+        Halt::settle(work(
+            &run,
+            &mut Bench::new(self, worker.as_mut(), self.cancel),
+        ))?;
+        Ok(run.into_records())
+    }
+}
+
+impl Run<'_> {
+    fn prune_given(&self, bench: &mut Bench, trial: &Trial) -> Result<Trial, Halt> {
+        self.warm_up(bench, trial.workload)?;
+        let (entrants, gain) = self.duel(bench, trial, 1.0)?;
+        self.commit(trial.workload, self.group(&entrants, Phase::Prune))?;
+        match (&entrants[1].outcome, gain) {
+            (Err(failure), _) => self.reduce_failure(bench, trial, failure),
+            (_, Some(gain)) if gain.is_confirmed() => {
+                self.prune(bench, trial, gain.speedup, Phase::Prune)
+            }
+            _ => Ok(trial.clone()),
+        }
+    }
+
+    /// Failures that hold one of the `culprits`, to which this adds, tell nothing new.
+    fn reduce_failures(
+        &self,
+        bench: &mut Bench,
+        workload: usize,
+        culprits: &mut Vec<Vec<Change>>,
+        mut report: impl FnMut(&Trial, &Trial),
+    ) -> Result<(), Halt> {
+        let (experiment, known) = (self.runner.experiment, culprits.len());
+        let locator = Locator::new(experiment, workload);
+        let is_failure = |record: &&Record| {
+            record.phase == Phase::Search
+                && matches!(
+                    record.status,
+                    Status::BuildFailed | Status::Crashed | Status::WrongOutput
+                )
+        };
+        let failed = Vec::from_iter(
+            self.sheets[workload]
+                .lock()
+                .records
+                .iter()
+                .filter(is_failure)
+                .filter_map(|record| locator.find(record)),
+        );
+        for trial in failed {
+            let own = changes(experiment, &trial);
+            let is_explained = culprits
+                .iter()
+                .any(|culprit| culprit.iter().all(|change| own.contains(change)));
+            if is_explained || culprits.len() >= known + FAILURES {
+                continue;
+            }
+            if let Some(failure) = self.try_once(bench, vec![trial.clone()])?.get(&trial) {
+                let fewest = self.reduce_failure(bench, &trial, failure)?;
+                culprits.push(changes(experiment, &fewest));
+                report(&trial, &fewest);
+            }
+        }
+        Ok(())
+    }
+
+    fn reduction(&self, from: &Trial, to: &Trial) -> Option<Reduction> {
+        let sheet = self.sheets[from.workload].lock();
+        let newest = |trial| {
+            let wanted = configuration(self.runner.experiment, trial);
+            sheet
+                .records
+                .iter()
+                .rfind(|record| record.configuration() == wanted)
+                .cloned()
+        };
+        Some(Reduction {
+            workload: from.workload,
+            from: newest(from)?,
+            to: newest(to)?,
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! A first spec for a folder, from what is in it.
+
+use std::fs;
+use std::path::Path;
+
+use regex::Regex;
+
+use crate::quoting::quote;
+
+pub struct Draft {
+    /// Such as "a CMake project".
+    pub kind: &'static str,
+    pub text: String,
+}
+
+/// How a folder's program is built and run.
+struct Guess {
+    kind: &'static str,
+    /// A comment on the build.
+    about: &'static str,
+    build: String,
+    run: String,
+}
+
+pub fn draft(folder: &Path) -> Draft {
+    let own = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(char::is_control, "_");
+    let name = Some(own.trim_start_matches('.'))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("program");
+    let read = |file: &str| {
+        fs::read(folder.join(file))
+            .ok()
+            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    };
+    let makefile = || {
+        ["GNUmakefile", "makefile", "Makefile"]
+            .into_iter()
+            .find_map(read)
+    };
+    let guess = (read("Cargo.toml").map(|manifest| cargo(&manifest, name)))
+        .or_else(|| read("CMakeLists.txt").map(|lists| cmake(&lists, name)))
+        .or_else(|| makefile().map(|makefile| make(&makefile, name)))
+        .unwrap_or_else(|| sources(folder));
+    let baseline = if guess.build.contains("RUSTFLAGS") {
+        "-Copt-level=3"
+    } else {
+        "-O3"
+    };
+    let values = [
+        ("name", name),
+        ("build", &guess.build),
+        ("run", &guess.run),
+        ("baseline", baseline),
+    ];
+    let fill = |line: &str| match values
+        .iter()
+        .find(|(key, _)| line == format!("{key} = \"\""))
+    {
+        Some((key, value)) => format!("{key} = {}\n", toml::Value::from(*value)),
+        None => line.replace("ABOUT", guess.about) + "\n",
+    };
+    Draft {
+        kind: guess.kind,
+        text: include_str!("draft.toml.in").lines().map(fill).collect(),
+    }
+}
+
+fn first(pattern: &str, text: &str) -> Option<String> {
+    Some(Regex::new(pattern).ok()?.captures(text)?[1].to_owned())
+}
+
+fn cargo(manifest: &str, usual: &str) -> Guess {
+    let manifest: toml::Table = manifest.parse().unwrap_or_default();
+    let binary = manifest
+        .get("bin")
+        .and_then(|binaries| binaries.get(0))
+        .or(manifest.get("package"));
+    let name = binary
+        .and_then(|table| table.get("name")?.as_str())
+        .unwrap_or(usual);
+    Guess {
+        kind: "a Cargo project",
+        about: "The flags are rustc's codegen options.",
+        build: "RUSTFLAGS=\"{flags}\" cargo build --release --target-dir {dir}".to_owned(),
+        run: format!("{{dir}}/release/{}", quote(name)),
+    }
+}
+
+fn cmake(lists: &str, usual: &str) -> Guess {
+    let project = first(r"(?im)^\s*project\s*\(\s*([\w.+-]+)", lists).unwrap_or(usual.to_owned());
+    let name = first(r"(?im)^\s*add_executable\s*\(\s*([\w.+-]+)", lists).unwrap_or(project);
+    Guess {
+        kind: "a CMake project",
+        about: "The flags replace Release's own. In CMAKE_C_FLAGS, its -O3 would override them.",
+        build: "cmake -S . -B {dir} -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=\"{flags} -DNDEBUG\" -DCMAKE_CXX_FLAGS_RELEASE=\"{flags} -DNDEBUG\" && cmake --build {dir}".to_owned(),
+        run: format!("{{dir}}/{}", quote(&name)),
+    }
+}
+
+fn make(makefile: &str, usual: &str) -> Guess {
+    let makefile = makefile.replace('\r', "").replace("\\\n", " ");
+    let values = |variable: &str| {
+        let pattern = Regex::new(&format!(
+            r"(?m)^{}\s*[:?+]*=([^#\n]*)",
+            regex::escape(variable)
+        ));
+        let found = pattern
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(&makefile));
+        Vec::from_iter(
+            found.flat_map(|found| Vec::from_iter(found[1].split_whitespace().map(str::to_owned))),
+        )
+    };
+    // The Makefile's own options stay, but for a level, which would override the one that is tried.
+    let without_level = |variable: &str| {
+        let (levels, others): (Vec<_>, Vec<_>) = values(variable)
+            .into_iter()
+            .partition(|word| word.starts_with("-O"));
+        (!levels.is_empty()).then(|| format!(" {variable}={}", quote(&others.join(" "))))
+    };
+    let kept: String = ["CFLAGS", "CXXFLAGS", "OPT", "OPTFLAGS", "LDFLAGS"]
+        .into_iter()
+        .filter_map(without_level)
+        .collect();
+    let target = first(r"(?m)^all\s*:\s*([^\s:=#]+)", &makefile)
+        .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", &makefile));
+    let target = target.and_then(|target| match first(r"^\$[({](\w+)[)}]$", &target) {
+        Some(variable) => values(&variable).into_iter().next(),
+        None => Some(target),
+    });
+    Guess {
+        kind: "a Make project",
+        about: "Each build gets a private copy of this folder. In CC, the flags reach the linker too.",
+        build: format!("make CC=\"{{cc}} {{flags}}\" CXX=\"{{cxx}} {{flags}}\"{kept}"),
+        run: quote(&format!("./{}", target.as_deref().unwrap_or(usual))).into_owned(),
+    }
+}
+
+fn sources(folder: &Path) -> Guess {
+    let patterns = |extensions: &[&str]| {
+        let all = ["", "src/"].iter().flat_map(|place| {
+            extensions
+                .iter()
+                .map(move |extension| format!("{place}*.{extension}"))
+        });
+        let root = glob::Pattern::escape(&folder.to_string_lossy());
+        Vec::from_iter(all.filter(|pattern| {
+            glob::glob(&format!("{root}/{pattern}")).is_ok_and(|mut found| found.next().is_some())
+        }))
+    };
+    let (c, cxx) = (patterns(&["c"]), patterns(&["cc", "cpp", "cxx"]));
+    let (kind, compiler, files) = match (c.is_empty(), cxx.is_empty()) {
+        (_, false) => ("a C++ program", "{cxx}", [cxx, c].concat().join(" ")),
+        (false, _) => ("a C program", "{cc}", c.join(" ")),
+        _ => (
+            "a program that is still to be named",
+            "{cc}",
+            "main.c".to_owned(),
+        ),
+    };
+    let headers = if folder.join("include").is_dir() {
+        " -Iinclude"
+    } else {
+        ""
+    };
+    Guess {
+        kind,
+        about: "{exe} is a path in a folder that is private to one build.",
+        build: format!("{compiler} {{flags}}{headers} {files} -o {{exe}} -lm -pthread"),
+        run: "{exe}".to_owned(),
+    }
+}

@@ -1,0 +1,149 @@
+//! Private copies of a project, for builds that write among their sources.
+//!
+//! A copy lies under its own root at the original's whole path, and the folders above it link to
+//! their other entries, so that `../include` means what it did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::source_files::{is_code, is_compiled, is_own_output};
+
+const MAX_ENTRIES: usize = 200_000;
+
+/// Larger files are taken to be data, which a build only reads, and are linked.
+const COPIED_BYTES: u64 = 8 << 20;
+
+/// How many folders above a copied one can be reached from it.
+const LEVELS_UP: usize = 4;
+
+/// Older than any source, so that what the user has built is built again.
+const LONG_AGO: Duration = Duration::from_secs(86_400);
+
+enum Entry {
+    Folder,
+    /// With the time that its copy gets.
+    File(SystemTime),
+    Link(PathBuf),
+}
+
+/// What a copy holds, by the original's path.
+pub struct Tree(BTreeMap<PathBuf, Entry>);
+
+/// Where a path of the original is in the copy under `root`.
+pub fn within(root: &Path, path: &Path) -> PathBuf {
+    root.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+/// A build tool's folder or cache names the original's paths, and would lead builds there.
+fn is_left_out(path: &Path) -> bool {
+    let is_cache = path.join("CACHEDIR.TAG").exists() && !path.join("pyvenv.cfg").exists();
+    let is_configured =
+        path.join("CMakeCache.txt").exists() && !path.join("CMakeLists.txt").exists();
+    is_cache || is_configured || path.ends_with("CMakeCache.txt") || path.ends_with("CMakeFiles")
+}
+
+impl Tree {
+    /// `folders` are copied, and `logs` stay the original's. `None` when there is too much.
+    pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf]) -> Option<Self> {
+        let mut entries = BTreeMap::new();
+        for folder in folders {
+            let mut walk = walkdir::WalkDir::new(folder).into_iter();
+            while let Some(found) = walk.next() {
+                let Ok(found) = found else { continue };
+                let (path, kind) = (found.path(), found.file_type());
+                let is_inner = found.depth() > 0;
+                let entry = match found.metadata() {
+                    _ if is_inner && is_left_out(path) => None,
+                    _ if is_inner
+                        && kind.is_dir()
+                        && (is_own_output(path) || path.join("pyvenv.cfg").exists()) =>
+                    {
+                        Some(Entry::Link(path.to_owned()))
+                    }
+                    _ if kind.is_dir() => Some(Entry::Folder),
+                    _ if kind.is_symlink() => fs::read_link(path).ok().map(Entry::Link),
+                    Ok(_) if kind.is_file() && is_compiled(path) => {
+                        Some(Entry::File(SystemTime::UNIX_EPOCH + LONG_AGO))
+                    }
+                    Ok(file) if kind.is_file() && (file.len() <= COPIED_BYTES || is_code(path)) => {
+                        file.modified().ok().map(Entry::File)
+                    }
+                    _ => Some(Entry::Link(path.to_owned())),
+                };
+                if kind.is_dir() && !matches!(entry, Some(Entry::Folder)) {
+                    walk.skip_current_dir();
+                }
+                entries.extend(entry.map(|entry| (path.to_owned(), entry)));
+                if entries.len() > MAX_ENTRIES {
+                    return None;
+                }
+            }
+        }
+        for above in folders.iter().flat_map(|folder| folder.ancestors().skip(1)) {
+            entries.insert(above.to_owned(), Entry::Folder);
+        }
+        let reachable = folders
+            .iter()
+            .flat_map(|folder| folder.ancestors().skip(1).take(LEVELS_UP));
+        let beside = BTreeSet::from_iter(reachable)
+            .into_iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten();
+        for path in beside
+            .map(|entry| entry.path())
+            .filter(|path| !is_left_out(path))
+        {
+            entries.entry(path.clone()).or_insert(Entry::Link(path));
+        }
+        for log in logs {
+            if matches!(
+                log.parent().and_then(|folder| entries.get(folder)),
+                Some(Entry::Folder)
+            ) {
+                entries.insert(log.clone(), Entry::Link(log.clone()));
+            }
+        }
+        Some(Tree(entries))
+    }
+
+    pub fn copy_to(&self, root: &Path) -> io::Result<()> {
+        for (path, entry) in &self.0 {
+            let copy = within(root, path);
+            let made = match entry {
+                Entry::Folder => fs::create_dir_all(copy),
+                Entry::Link(target) => symlink(target, copy),
+                Entry::File(time) => {
+                    fs::copy(path, &copy).and_then(|_| File::open(copy)?.set_modified(*time))
+                }
+            };
+            // What is gone or private is no part of the build either.
+            match made.as_ref().map_err(io::Error::kind) {
+                Err(io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {}
+                _ => made?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that are new or changed in the copy under `root`, by the original's path.
+    pub fn written(&self, root: &Path) -> Vec<PathBuf> {
+        let found = walkdir::WalkDir::new(root)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        let written = found
+            .filter(|file| file.file_type().is_file())
+            .filter_map(|file| {
+                let path = Path::new("/").join(file.path().strip_prefix(root).ok()?);
+                let time = file.metadata().ok()?.modified().ok()?;
+                (!matches!(self.0.get(&path), Some(Entry::File(copied)) if *copied == time))
+                    .then_some(path)
+            });
+        written.collect()
+    }
+}
