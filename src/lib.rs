@@ -49,6 +49,8 @@ pub mod cli;
 #[doc(hidden)]
 pub mod collect;
 #[doc(hidden)]
+pub mod dispatch;
+#[doc(hidden)]
 pub mod features;
 #[doc(hidden)]
 pub mod fingerprint;

@@ -1,5 +1,6 @@
 //! The value of a parameter or an input.
 
+use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 
@@ -43,6 +44,12 @@ impl Value {
             }
             _ => None,
         }
+    }
+
+    /// Numbers by size, then texts.
+    pub fn in_order(&self, other: &Value) -> Ordering {
+        let size = |value: &Value| value.as_f64().unwrap_or(f64::INFINITY);
+        (size(self).total_cmp(&size(other))).then_with(|| self.to_string().cmp(&other.to_string()))
     }
 
     /// What equality goes by. `1` and `1.0` differ, because they give different source code.

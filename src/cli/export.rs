@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::analyze::{Classes, Sources, the_only};
 use super::exit::{Exit, note};
 use crate::analysis::units::counted;
-use crate::analysis::{Analysis, Settings, Table, Workload};
+use crate::analysis::{Analysis, Settings, Sweep, Table, Workload};
 use crate::formats::{self, FileNames, Found, Measured, ck, kernel_tuner, t4};
 use crate::report::{self, Folder};
 
@@ -35,6 +35,8 @@ enum Format {
     Arrow,
     /// The info, heatmap and results files of CK's reactions script
     Ck,
+    /// The aggregate of CK's input-aware study: each machine's time for each size and tile
+    CkInputAware,
     /// T4 results of one workload
     T4,
     /// A Kernel Tuner cache of one workload, for its simulation mode
@@ -65,6 +67,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
         }),
         Format::Arrow => records(&args, found, "arrow", |t, out| formats::write_arrow(t, out)),
         Format::Ck => reactions(&args, &found),
+        Format::CkInputAware => aggregate(&args, &found),
         Format::T4 => workloads(&args, &found, |workload| {
             space(workload, "t4.json", t4::write)
         }),
@@ -208,6 +211,21 @@ fn reactions(args: &Args, found: &Found) -> Result<(), Exit> {
     }
     folder.keep_only(&written).map_err(Exit::failed)?;
     wrote(written.len(), "file", &args.out)
+}
+
+fn aggregate(args: &Args, found: &Found) -> Result<(), Exit> {
+    let aggregate = args.sources.with_workloads(found, |workloads| {
+        ck::Aggregate::of(&Sweep::all(workloads)).map_err(Exit::usage)
+    })?;
+    let path = match is_folder(&args.out) {
+        true => args.out.join("autotune_for_input_aware_blas_fixed.json"),
+        false => args.out.clone(),
+    };
+    report::write_file(&path, |file| {
+        writeln!(file, "{:#}", serde_json::json!(aggregate))
+    })
+    .map_err(Exit::failed)?;
+    wrote(aggregate.all.len(), "machine", &path)
 }
 
 fn wrote(count: usize, noun: &str, path: &Path) -> Result<(), Exit> {

@@ -3,6 +3,7 @@
 mod analyze;
 mod answer;
 mod collect;
+mod dispatch;
 mod doctor;
 mod exit;
 mod export;
@@ -44,6 +45,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Write results in another tool's format
     Export(export::Args),
+    /// Write C, Rust and JSON that pick a configuration from the inputs
+    Dispatch(dispatch::Args),
     /// Check the compilers, the devices and how steady the timing is
     Doctor(doctor::Args),
 }
@@ -59,6 +62,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(args),
         Command::Simulate(args) => simulate::run(args),
         Command::Export(args) => export::run(args),
+        Command::Dispatch(args) => dispatch::run(args),
         Command::Doctor(args) => doctor::run(args),
     };
     match outcome {

@@ -17,6 +17,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
     let mut ck_files = ck::Files::default();
     let mut record_files = Vec::new();
     let mut peer_files = Vec::new();
+    let mut sweep_files = Vec::new();
     let mut seen = HashSet::new();
     for root in paths {
         let real_root = (root.canonicalize()).map_err(|cause| Unreadable::new(root, cause))?;
@@ -34,6 +35,8 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
                 .is_some_and(|e| e.eq_ignore_ascii_case(store::EXTENSION));
             let files = if ours && (named || !holds_other_json(path)) {
                 &mut record_files
+            } else if ck::sweep::claims(path) {
+                &mut sweep_files
             } else if peers::claims(path, named) {
                 &mut peer_files
             } else {
@@ -50,6 +53,9 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
     }
     read_records(&record_files, &mut found);
     ck_files.read(&mut found);
+    sweep_files
+        .iter()
+        .for_each(|path| ck::sweep::read(path, &mut found));
     peers::read(&peer_files, &mut found);
     drop_copies(&mut found);
     Ok(found)

@@ -1,16 +1,22 @@
 //! Which figures an analysis gets, and what their files are called.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::draw::Scene;
 use super::{charts, heatmap, names};
 use crate::analysis::units::counted;
-use crate::analysis::{Analysis, Benchmark, Identity, Workload};
+use crate::analysis::{Analysis, Benchmark, Identity, Sweep, Workload};
 use crate::formats::FileNames;
 
 /// Unless all plots are asked for, a large study gets this many of each kind.
 const MOST_HEATMAPS: usize = 120;
 const MOST_CHARTED_WORKLOADS: usize = 16;
+const MOST_CHARTED_SWEEPS: usize = 16;
+
+/// The plots of a sweep show this many inputs, and have a heatmap for this many parameters.
+const MOST_INPUTS: usize = 120;
+const MOST_PARAMETERS: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
@@ -18,6 +24,8 @@ pub enum Subject {
     /// A compiler with one benchmark, whose own heatmap says the same and more.
     LoneBenchmark,
     Program,
+    /// One experiment's inputs on one machine.
+    Sweep(Identity),
     /// The workload at this position of the analysis.
     Workload(usize),
 }
@@ -45,6 +53,12 @@ impl<'a> Gallery<'a> {
         gallery.add_programs(analysis);
         let heatmaps = gallery.limit(gallery.figures.len(), MOST_HEATMAPS, all, "heatmap");
         gallery.figures.truncate(heatmaps);
+        let mut sweeps = Sweep::all(&analysis.workloads);
+        sweeps.retain(|sweep| sweep.workloads.len() > 1);
+        sweeps.truncate(gallery.limit(sweeps.len(), MOST_CHARTED_SWEEPS, all, "input sweep"));
+        sweeps
+            .iter()
+            .for_each(|sweep| gallery.add_sweep(sweep, all));
         let charted = gallery.limit(leading.len(), MOST_CHARTED_WORKLOADS, all, "workload");
         for position in &leading[..charted] {
             gallery.add_workload(analysis, *position);
@@ -113,6 +127,23 @@ impl<'a> Gallery<'a> {
                 let name = ["heatmap", &id.compiler, &id.program, &id.command];
                 self.add(Subject::Program, &name, draw);
             }
+        }
+    }
+
+    fn add_sweep(&mut self, sweep: &Sweep<'a, 'a>, all: bool) {
+        let (id, subject) = (sweep.identity, Subject::Sweep(sweep.identity));
+        let own = names::join(&[id.experiment, id.command, id.machine()], "_");
+        let parameters = self.limit(sweep.parameters.len(), MOST_PARAMETERS, all, "parameter");
+        let inputs = self.limit(sweep.workloads.len(), MOST_INPUTS, all, "input");
+        let sweep = Arc::new(sweep.thinned(inputs));
+        let shared = sweep.clone();
+        self.add(subject, &["size", &own], move || {
+            charts::against_size(&shared)
+        });
+        for &parameter in &sweep.parameters[..parameters] {
+            let shared = sweep.clone();
+            let draw = move || heatmap::of_parameter(&shared, parameter);
+            self.add(subject, &["inputs", &parameter, &own], draw);
         }
     }
 

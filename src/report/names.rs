@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::{Identity, Workload};
+use crate::analysis::{Identity, Sweep, Workload};
 use crate::value::Name;
 
 pub fn is_telling(name: &str) -> bool {
@@ -58,6 +58,28 @@ pub fn datasets(workloads: &[&Workload]) -> Vec<String> {
         }
     };
     workloads.iter().map(|w| label(w.identity)).collect()
+}
+
+pub fn sweep(identity: &Identity) -> String {
+    join(
+        &[benchmark(identity).into(), setting(identity).into()],
+        " · ",
+    )
+}
+
+/// The names of the inputs at these positions.
+pub fn input_title(sweep: &Sweep, positions: &[usize]) -> String {
+    Vec::from_iter(positions.iter().map(|at| sweep.inputs[*at].as_str())).join(", ")
+}
+
+/// Their values.
+pub fn inputs(workload: &Workload, positions: &[usize]) -> String {
+    Vec::from_iter(
+        positions
+            .iter()
+            .map(|at| workload.inputs()[*at].1.to_string()),
+    )
+    .join(", ")
 }
 
 pub fn or_unnamed(name: String) -> String {

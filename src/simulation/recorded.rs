@@ -1,6 +1,5 @@
 //! A space whose results are all known: the configurations that a file holds, and no others.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -27,12 +26,6 @@ pub struct Evaluation {
     pub spent_s: f64,
 }
 
-/// Numbers by size, then texts.
-fn in_order(a: &Value, b: &Value) -> Ordering {
-    let size = |value: &Value| value.as_f64().unwrap_or(f64::INFINITY);
-    (size(a).total_cmp(&size(b))).then_with(|| a.to_string().cmp(&b.to_string()))
-}
-
 impl Recorded {
     /// `None` when no configuration has a time. Values and configurations are sorted, because
     /// the order of a file may give away which ones are good.
@@ -40,7 +33,7 @@ impl Recorded {
         let mut lists = measured.parameters.clone();
         lists
             .values_mut()
-            .for_each(|values| values.sort_by(in_order));
+            .for_each(|values| values.sort_by(Value::in_order));
         let mut results = HashMap::new();
         for (choices, record) in &measured.rows {
             let positions = (lists.values().zip(choices))

@@ -58,6 +58,46 @@ pub fn workload(identity: Value, speedups: &[(&str, f64)]) -> Vec<Value> {
     all.map(record).collect()
 }
 
+/// The search records of one dataset, each a configuration and its time. The first is the baseline.
+pub fn dataset(inputs: Value, results: &[(Value, f64)]) -> Vec<Value> {
+    let prefixed = |prefix: &str, values: &Value| {
+        let values = values.as_object().unwrap().iter();
+        Value::from_iter(values.map(|(name, value)| (format!("{prefix}.{name}"), value.clone())))
+    };
+    let name = inputs
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
+    let name = Vec::from_iter(name).join(" ");
+    let record = |(at, (params, seconds)): (usize, &(Value, f64))| {
+        let record = match seconds.is_nan() {
+            true => failed("", "wrong_output", "the sums differ"),
+            false => timed("", *seconds),
+        };
+        (record.with(json!({"dataset": name, "baseline": at == 0})))
+            .with(prefixed("input", &inputs))
+            .with(prefixed("param", params))
+    };
+    results.iter().enumerate().map(record).collect()
+}
+
+/// Sizes 2^n - 1, 2^n and 2^n + 1 from 7 to 257, with CK's names and tiles.
+pub fn matrix_study(seconds: impl Fn(i64, i64) -> f64) -> Vec<Value> {
+    let sizes = (3..=8).flat_map(|power| [-1, 0, 1].map(|step| (1 << power) + step));
+    let of_size = |size: i64| {
+        let tiles = [size]
+            .into_iter()
+            .chain((0..9).map(|power| 1 << power).filter(|tile| *tile < size));
+        let results = tiles.map(|tile| (json!({"CT_BLOCK_SIZE": tile}), seconds(size, tile)));
+        dataset(
+            json!({"CT_MATRIX_DIMENSION": size}),
+            &Vec::from_iter(results),
+        )
+    };
+    sizes.flat_map(of_size).collect()
+}
+
 /// A CK point that built and ran.
 pub fn point(flags: &str, seconds: f64) -> Value {
     json!({

@@ -5,6 +5,7 @@ mod flat;
 mod point;
 mod reactions;
 mod snapshot;
+pub(super) mod sweep;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 pub use reactions::reaction_files;
+pub use sweep::Aggregate;
 
 use super::Found;
 

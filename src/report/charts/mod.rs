@@ -1,16 +1,18 @@
-//! The plots of one workload. Each is `None` when there is too little to show.
+//! The plots of one workload, and of a sweep over inputs. Each is `None` when there is too little to show.
 
 mod axis;
 mod effects;
 mod pareto;
 mod progress;
 mod regret;
+mod size;
 mod spread;
 
 pub use effects::effects;
 pub use pareto::pareto;
 pub use progress::progress;
 pub use regret::regret;
+pub use size::against_size;
 pub use spread::{samples, spread};
 
 use super::draw::{Anchor, Colour, Pen, Rect, Scene, Style};
@@ -44,8 +46,7 @@ fn dot_size(count: usize) -> f32 {
     }
 }
 
-/// Adds the legend and the heading.
-fn finish(mut scene: Scene, workload: &Workload, legend: &[Option<(Swatch, &str)>]) -> Scene {
+fn add_legend(scene: &mut Scene, legend: &[Option<(Swatch, &str)>]) {
     let extent = scene.extent();
     let (mut x, y) = (extent.x.max(-40.0), extent.y - 13.0);
     for (swatch, text) in legend.iter().flatten() {
@@ -56,6 +57,11 @@ fn finish(mut scene: Scene, workload: &Workload, legend: &[Option<(Swatch, &str)
         scene.text(text, (x + 17.0, y), Anchor::Start, Style::LABEL);
         x += 29.0 + Style::LABEL.width(text);
     }
+}
+
+/// Adds the legend and the heading.
+fn finish(mut scene: Scene, workload: &Workload, legend: &[Option<(Swatch, &str)>]) -> Scene {
+    add_legend(&mut scene, legend);
     let identity = &workload.identity;
     scene.head(&format!(
         "{} · {}",

@@ -106,13 +106,10 @@ fn signs(scene: &mut Scene, grid: &Grid, area: Rect, after: f32) {
 /// In as many columns as the typical entry allows.
 fn solutions(scene: &mut Scene, grid: &Grid, area: Rect) {
     const GUTTER: f32 = 14.0;
-    let numbers = grid.columns.iter().map(|column| column.number.to_string());
-    let indent = numbers.map(|n| TEXT.bold().width(&n)).fold(0.0, f32::max) + 6.0;
-    let mut widths: Vec<f32> = grid
-        .columns
-        .iter()
-        .map(|c| TEXT.width(&c.meaning))
-        .collect();
+    let numbers = grid.columns.iter().map(|column| &column.label);
+    let indent = numbers.map(|n| TEXT.bold().width(n)).fold(0.0, f32::max) + 6.0;
+    let meanings = grid.columns.iter().filter_map(|c| c.meaning.as_deref());
+    let mut widths: Vec<f32> = meanings.clone().map(|text| TEXT.width(text)).collect();
     widths.sort_by(f32::total_cmp);
     let typical = widths.get(widths.len() * 3 / 4).copied().unwrap_or(0.0);
     let wanted = indent + typical.clamp(90.0, 360.0) + GUTTER;
@@ -120,8 +117,8 @@ fn solutions(scene: &mut Scene, grid: &Grid, area: Rect) {
     let count = count.min(grid.columns.len().div_ceil(3) as f32).max(1.0);
     let pitch = (area.width + GUTTER) / count;
 
-    let entries: Vec<Vec<String>> = (grid.columns.iter())
-        .map(|column| TEXT.wrap(&column.meaning, pitch - indent - GUTTER, MOST_LINES_EACH))
+    let entries: Vec<Vec<String>> = meanings
+        .map(|text| TEXT.wrap(text, pitch - indent - GUTTER, MOST_LINES_EACH))
         .collect();
     let depth = entries
         .iter()
@@ -134,9 +131,8 @@ fn solutions(scene: &mut Scene, grid: &Grid, area: Rect) {
             (x, line) = (x + pitch, 0);
         }
         let y = |line: usize| area.y + line as f32 * TEXT.line_height();
-        let number = column.number.to_string();
         scene.text(
-            &number,
+            &column.label,
             (x + indent - 6.0, y(line)),
             Anchor::End,
             TEXT.bold(),

@@ -1,10 +1,13 @@
 //! Heatmaps of speedups: which rows and solutions one shows, and in what order.
 
 mod columns;
+mod inputs;
 mod key;
 mod order;
 mod paint;
 mod scale;
+
+pub use inputs::of_parameter;
 
 use super::draw::Scene;
 use super::names;
@@ -43,14 +46,16 @@ struct Row {
 }
 
 struct Column {
-    number: u32,
-    meaning: String,
+    label: String,
+    /// For the key, where the label is a solution's number.
+    meaning: Option<String>,
 }
 
 struct Grid {
     title: String,
     subtitle: String,
-    row_title: &'static str,
+    row_title: String,
+    column_title: String,
     rows: Vec<Row>,
     columns: Vec<Column>,
 }
@@ -69,11 +74,10 @@ pub fn of_datasets(analysis: &Analysis, title: &str, workloads: &[&Workload]) ->
     let labels = names::datasets(workloads).into_iter();
     let lines = (labels.zip(workloads)).map(|(label, workload)| Line::of_workload(label, workload));
     let mut grid = Grid::new(analysis, workloads, lines.collect(), title);
-    grid.row_title = "Dataset";
+    grid.row_title = "Dataset".to_owned();
     // Sizes are better read in their own order.
     let is_size = |workload: &&Workload| {
-        let inputs = workload.records.first().map(|r| &r.dimensions.inputs[..]);
-        let inputs = inputs.unwrap_or_default();
+        let inputs = workload.inputs();
         inputs.iter().all(|(_, value)| value.as_f64().is_some())
             && workload.identity.dataset == label(inputs)
     };
@@ -173,8 +177,8 @@ impl Grid {
             let solution = &analysis.solutions[*id];
             let is_baseline = lines.iter().any(|line| line.baseline == Some(*id));
             Column {
-                number: solution.number,
-                meaning: solution.describe() + if is_baseline { " (baseline)" } else { "" },
+                label: solution.number.to_string(),
+                meaning: Some(solution.describe() + if is_baseline { " (baseline)" } else { "" }),
             }
         };
         let columns = shown.iter().map(column).collect();
@@ -197,7 +201,8 @@ impl Grid {
         Grid {
             title: title.to_owned(),
             subtitle,
-            row_title: "Benchmark",
+            row_title: "Benchmark".to_owned(),
+            column_title: "Solution".to_owned(),
             rows: lines.into_iter().map(row).collect(),
             columns,
         }

@@ -171,9 +171,13 @@ fn axes(scene: &mut Scene, grid: &Grid, layout: &Layout) {
         scene.text(&label, at, Anchor::End, layout.text);
     }
     let heading = Style::NOTE.bold();
-    scene.text(grid.row_title, (-5.0, -8.0), Anchor::End, heading);
+    scene.text(&grid.row_title, (-5.0, -8.0), Anchor::End, heading);
 
-    let numbers: Vec<String> = grid.columns.iter().map(|c| c.number.to_string()).collect();
+    let numbers: Vec<String> = grid
+        .columns
+        .iter()
+        .map(|c| layout.text.shorten(&c.label, WIDEST_LABEL))
+        .collect();
     let style = if layout.values {
         layout.text
     } else {
@@ -194,5 +198,10 @@ fn axes(scene: &mut Scene, grid: &Grid, layout: &Layout) {
     }
     let middle = (numbers.len() as f32 * layout.width - layout.gap) / 2.0;
     let top = scene.extent().y;
-    scene.text("Solution", (middle, top - 7.0), Anchor::Middle, heading);
+    scene.text(
+        &grid.column_title,
+        (middle, top - 7.0),
+        Anchor::Middle,
+        heading,
+    );
 }

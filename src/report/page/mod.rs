@@ -66,6 +66,11 @@ pub fn write(
             Subject::Compiler | Subject::Program => {
                 page.heatmaps.extend(pictures(group, &mut used[0]));
             }
+            Subject::Sweep(identity) => page.workloads.push(Charts {
+                workload: format!("{}, all inputs", names::benchmark(&identity)),
+                setting: names::setting(&identity),
+                pictures: pictures(group, &mut used[1]),
+            }),
             Subject::Workload(position) => {
                 let identity = &contents.analysis.workloads[position].identity;
                 page.workloads.push(Charts {

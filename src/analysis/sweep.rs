@@ -1,0 +1,259 @@
+//! One experiment over its inputs, on one machine: what the input plots and a dispatcher rest on.
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::{Identity, Map, Reaction, Workload};
+use crate::store::{Configuration, Record};
+use crate::value::{Name, Named, Value, label};
+
+/// How many of the best configurations are compared, over all inputs and for each.
+const COMPARED: usize = 2_000;
+const COMPARED_EACH: (usize, usize) = (3, 200);
+
+pub struct Sweep<'w, 'a> {
+    /// Without a dataset.
+    pub identity: Identity,
+    pub inputs: Vec<Name>,
+    pub parameters: Vec<Name>,
+    /// The smallest first.
+    pub workloads: Vec<&'w Workload<'a>>,
+    /// Parameters whose range ends at an input, each with that input's position. A tile of 64 then
+    /// stands for a tile of 7 on a matrix of 7, and so is one configuration on all inputs.
+    pub caps: Named<usize>,
+}
+
+/// A configuration that is not tied to one input.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub flags: Name,
+    pub params: Named,
+}
+
+impl<'a> Workload<'a> {
+    pub fn inputs(&self) -> &'a [(Name, Value)] {
+        self.records
+            .first()
+            .map_or(&[], |record| &record.dimensions.inputs)
+    }
+
+    /// The product of the inputs that are numbers.
+    pub fn size(&self) -> f64 {
+        self.inputs()
+            .iter()
+            .filter_map(|(_, value)| number(*value))
+            .product()
+    }
+
+    /// The reactions with a cost to trust, and that cost: the time, or else the objective's.
+    pub fn costs(&self) -> impl Iterator<Item = (&Reaction<'a>, f64)> {
+        self.reactions
+            .iter()
+            .filter_map(|reaction| Some((reaction, reaction.cost()?)))
+    }
+
+    pub fn least_cost(&self) -> f64 {
+        self.costs().map(|(_, cost)| cost).fold(f64::MAX, f64::min)
+    }
+}
+
+impl Reaction<'_> {
+    pub fn cost(&self) -> Option<f64> {
+        self.trusted_s().and(self.record.cost())
+    }
+}
+
+impl Record {
+    pub fn param(&self, name: Name) -> Option<Value> {
+        let found = self.dimensions.params.iter().find(|(own, _)| *own == name);
+        found.map(|(_, value)| *value)
+    }
+}
+
+fn number(value: Value) -> Option<f64> {
+    value.as_f64().filter(|_| !matches!(value, Value::Bool(_)))
+}
+
+fn names(values: &[(Name, Value)]) -> Vec<Name> {
+    values.iter().map(|(name, _)| *name).collect()
+}
+
+impl<'w, 'a> Sweep<'w, 'a> {
+    /// The value of a capped parameter that stands for "as large as its input".
+    pub const WHOLE: Value = Value::Int(i64::MAX);
+
+    pub fn all(workloads: &'w [Workload<'a>]) -> Vec<Self> {
+        let mut groups: Map<Identity, Vec<&Workload>> = Map::default();
+        for workload in workloads.iter().filter(|w| !w.inputs().is_empty()) {
+            let identity = Identity {
+                dataset: Name::default(),
+                ..workload.identity
+            };
+            groups.entry(identity).or_default().push(workload);
+        }
+        groups.into_iter().filter_map(Sweep::new).collect()
+    }
+
+    /// Where the spec has changed its names, the datasets of its newest form count.
+    fn new((identity, mut workloads): (Identity, Vec<&'w Workload<'a>>)) -> Option<Self> {
+        let newest = |workload: &Workload<'a>| workload.records.last().copied();
+        let form = |record: &Record| {
+            let mut parameters = names(&record.dimensions.params);
+            parameters.sort();
+            (
+                names(&record.dimensions.inputs),
+                parameters,
+                record.objective,
+            )
+        };
+        let model = workloads
+            .iter()
+            .filter_map(|w| newest(w))
+            .max_by_key(|record| record.at)?;
+        workloads.retain(|workload| newest(workload).map(form) == Some(form(model)));
+        workloads.sort_by(|a, b| a.size().total_cmp(&b.size()));
+        let mut sweep = Sweep {
+            identity,
+            inputs: names(&model.dimensions.inputs),
+            parameters: names(&model.dimensions.params),
+            workloads,
+            caps: Vec::new(),
+        };
+        let cap = |name: &Name| {
+            Some((
+                *name,
+                (0..sweep.inputs.len()).find(|at| sweep.is_cap(*name, *at))?,
+            ))
+        };
+        sweep.caps = sweep.parameters.iter().filter_map(cap).collect();
+        Some(sweep)
+    }
+
+    /// Whether the parameter's largest value is the input on every dataset. That can be chance
+    /// with a fixed list, so some such value must also be absent from the larger datasets.
+    fn is_cap(&self, parameter: Name, input: usize) -> bool {
+        let (mut ends, mut inner) = (HashSet::default(), HashSet::default());
+        for workload in &self.workloads {
+            let Some((_, Value::Int(end))) = workload.inputs().get(input) else {
+                return false;
+            };
+            let values = workload
+                .reactions
+                .iter()
+                .map(|r| r.record.param(parameter)?.as_i64());
+            match values.collect::<Option<Vec<i64>>>() {
+                Some(values) if values.iter().max() == Some(end) => {
+                    inner.extend(values.into_iter().filter(|value| value < end));
+                    ends.insert(*end);
+                }
+                _ => return false,
+            }
+        }
+        ends.difference(&inner).count() > 1
+    }
+
+    pub fn cap(&self, parameter: Name) -> Option<usize> {
+        (self.caps.iter().find(|(name, _)| *name == parameter)).map(|(_, input)| *input)
+    }
+
+    pub fn choice(&self, record: &Record) -> Choice {
+        let param = |name: &Name| {
+            let value = record.param(*name)?;
+            let input = self
+                .cap(*name)
+                .and_then(|at| record.dimensions.inputs.get(at));
+            let is_whole = input.is_some_and(|(_, input)| *input == value);
+            Some((*name, if is_whole { Sweep::WHOLE } else { value }))
+        };
+        Choice {
+            flags: record.flags,
+            params: self.parameters.iter().filter_map(param).collect(),
+        }
+    }
+
+    /// The best configurations of each input, and its baseline.
+    pub fn leaders(&self) -> IndexSet<Choice> {
+        let each = (COMPARED / self.workloads.len()).clamp(COMPARED_EACH.0, COMPARED_EACH.1);
+        let mut leaders = IndexSet::new();
+        for workload in &self.workloads {
+            let mut costs = Vec::from_iter(workload.costs());
+            costs.sort_by(|a, b| a.1.total_cmp(&b.1));
+            let best = costs.iter().take(each).map(|(reaction, _)| reaction.record);
+            let baseline = workload
+                .answer
+                .as_ref()
+                .map(|answer| answer.baseline_record);
+            leaders.extend(best.chain(baseline).map(|record| self.choice(record)));
+        }
+        leaders
+    }
+
+    /// What became of each of the choices on one workload.
+    pub fn reactions(
+        &self,
+        workload: &'w Workload<'a>,
+        choices: &IndexSet<Choice>,
+    ) -> Vec<Option<&'w Reaction<'a>>> {
+        let concrete = |choice: &Choice| {
+            let capped = |(name, value): &(Name, Value)| {
+                let end = self.cap(*name).map(|at| workload.inputs()[at].1);
+                (
+                    *name,
+                    end.filter(|end| end.as_i64() < value.as_i64())
+                        .unwrap_or(*value),
+                )
+            };
+            Configuration::new(choice.flags, &choice.params.iter().map(capped).collect())
+        };
+        let wanted = Vec::from_iter(choices.iter().map(concrete));
+        let mut found: HashMap<_, _> = wanted.iter().map(|wanted| (wanted.clone(), None)).collect();
+        for reaction in &workload.reactions {
+            found
+                .entry(reaction.record.configuration())
+                .and_modify(|found| *found = Some(reaction));
+        }
+        wanted.iter().map(|wanted| found[wanted]).collect()
+    }
+
+    /// A parameter's value for people: a capped one may be its input.
+    pub fn shown(&self, parameter: Name, value: Value) -> Value {
+        let input = self.cap(parameter).filter(|_| value == Sweep::WHOLE);
+        input.map_or(value, |at| Value::Text(self.inputs[at]))
+    }
+
+    pub fn describe(&self, choice: &Choice) -> String {
+        let params = choice
+            .params
+            .iter()
+            .map(|(name, value)| (*name, self.shown(*name, *value)));
+        format!("{} {}", choice.flags, label(&Vec::from_iter(params)))
+            .trim()
+            .to_owned()
+    }
+
+    /// At most so many of the workloads, evenly spread.
+    pub fn thinned(&self, most: usize) -> Self {
+        let step = self.workloads.len().div_ceil(most);
+        Sweep {
+            identity: self.identity,
+            inputs: self.inputs.clone(),
+            parameters: self.parameters.clone(),
+            workloads: self.workloads.iter().copied().step_by(step).collect(),
+            caps: self.caps.clone(),
+        }
+    }
+
+    /// The positions of the inputs that differ between the datasets.
+    pub fn varying(&self) -> Vec<usize> {
+        let differs = |at: &usize| {
+            let mut values = self
+                .workloads
+                .iter()
+                .map(|workload| workload.inputs()[*at].1);
+            values
+                .next()
+                .is_some_and(|first| values.any(|other| other != first))
+        };
+        (0..self.inputs.len()).filter(differs).collect()
+    }
+}
