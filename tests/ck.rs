@@ -47,7 +47,8 @@ fn every_irregularity_of_the_sample_is_read() {
     };
     let ended = study.analyze("");
     assert!(!ended.stderr.contains("warning"), "{}", ended.stderr);
-    assert_has(&ended.stdout, &["14 workloads, from 192 records"]);
+    // 14 entries with 192 points, and the input-aware study.
+    assert_has(&ended.stdout, &["40 workloads, from 395 records"]);
     let (best, speedups) = (study.table("best"), study.table("speedups"));
     let of = |entry: &str, columns| {
         let row = best

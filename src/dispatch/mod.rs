@@ -113,7 +113,14 @@ impl Dispatcher {
         }
         let (_, last) = trees.pop().ok_or(DispatchError::TooFew)?;
         let device = inputs.len();
-        inputs.extend(trees.first().map(|_| ("device".into(), Kind::Text)));
+        let is_free = |name: &String| inputs.iter().all(|(taken, _)| taken != name);
+        let name = (0..)
+            .map(|count| "device".to_owned() + &"_".repeat(count))
+            .find(is_free);
+        inputs.extend(
+            name.filter(|_| !trees.is_empty())
+                .map(|name| (name.into(), Kind::Text)),
+        );
         let tree = trees.into_iter().rfold(last, |others, (machine, own)| {
             Tree::split(Test::Is(vec![(device, Value::Text(machine))]), own, others)
         });

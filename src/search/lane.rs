@@ -79,7 +79,7 @@ impl<'a> Lane<'a> {
     }
 
     pub fn hear(&mut self, hints: &[Hint]) {
-        self.strategy.hear(&self.ledger, hints);
+        self.strategy.hear(hints);
     }
 
     pub fn all_remaining(lanes: &[Lane]) -> Option<u64> {

@@ -85,7 +85,7 @@ pub trait Strategy: Send {
     fn tell(&mut self, _ledger: &Ledger, _config: &Config, _cost: Option<f64>) {}
 
     /// What other inputs suggest, in place of any earlier hints.
-    fn hear(&mut self, _ledger: &Ledger, _hints: &[Hint]) {}
+    fn hear(&mut self, _hints: &[Hint]) {}
 
     fn take_note(&mut self) -> Option<String> {
         None

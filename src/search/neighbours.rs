@@ -36,8 +36,7 @@ pub struct Neighbour<'a> {
 #[derive(Clone, Debug)]
 pub struct Hint {
     pub config: Config,
-    /// What it is expected to cost, on the scale of this input's results.
-    pub cost: f64,
+    expected_loss: f64,
     /// Whether it is the best on some other input.
     pub has_won: bool,
 }
@@ -52,11 +51,6 @@ pub fn hints(space: &Space, own: &Ledger, neighbours: &[Neighbour]) -> Vec<Hint>
             .filter_map(|(other, weight)| Some((loss(other.ledger, config)?, *weight)));
         mean(known.chain([(UNKNOWN_LOSS, UNKNOWN_WEIGHT)]))
     };
-    // The logarithm of the optimum's cost here, as the results so far place it.
-    let level = mean(own.leaders().take(LEADERS).map(|(config, cost)| {
-        let weight = telling(loss(own, config).unwrap_or(WORST_LOSS));
-        (cost.ln() - expected_loss(config), weight)
-    }));
 
     let leaders = |count: usize| {
         let each = neighbours
@@ -70,13 +64,13 @@ pub fn hints(space: &Space, own: &Ledger, neighbours: &[Neighbour]) -> Vec<Hint>
         let config = fitted(space, theirs, has_won).filter(|config| !own.contains(config))?;
         Some(Hint {
             config,
-            cost: (level + expected_loss(theirs)).exp(),
+            expected_loss: expected_loss(theirs),
             has_won,
         })
     };
     let candidates: IndexSet<&Config> = leaders(LEADERS).collect();
     let mut hints = Vec::from_iter(candidates.into_iter().filter_map(hint));
-    hints.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    hints.sort_by(|a, b| a.expected_loss.total_cmp(&b.expected_loss));
     let mut rank = 0..;
     hints.retain(|hint| rank.next() < Some(MOST_HINTS) || hint.has_won);
     hints

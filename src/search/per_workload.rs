@@ -26,7 +26,7 @@ pub struct PerWorkload<'a> {
 
 struct Sharing {
     relatives: Vec<Relative>,
-    turns: Turns,
+    turns: Vec<Turns>,
     /// Whether every lane covers its space. They then keep in step, and so share their builds.
     in_step: bool,
     is_new: bool,
@@ -49,7 +49,7 @@ impl<'a> PerWorkload<'a> {
         let relatives = advice.relatives(&workloads[0].space, &workloads[0].baseline);
         let is_shared = method.learns_from_neighbours() && workloads.len() + relatives.len() > 1;
         let sharing = is_shared.then(|| Sharing {
-            turns: Turns::new(workloads, &budget, !relatives.is_empty()),
+            turns: Turns::all(workloads, &budget, !relatives.is_empty()),
             relatives,
             in_step: (workloads.iter()).all(|w| method.covers(&w.space, budget(&w.space))),
             is_new: true,
@@ -82,11 +82,11 @@ impl<'a> PerWorkload<'a> {
     /// takes over, and is told the rest.
     fn borrowed(&mut self, workload: usize) -> Option<Config> {
         let (sharing, lane) = (self.sharing.as_mut()?, &self.lanes[workload]);
-        let tried = lane.ledger().len() as u64;
-        if lane.remaining() == Some(0) || sharing.in_step && tried > 1 {
+        let (turns, tried) = (&mut sharing.turns[workload], lane.ledger().len() as u64);
+        if lane.remaining() == Some(0) || sharing.in_step && tried > 1 || !turns.is_borrowing(tried)
+        {
             return None;
         }
-        let borrowing = sharing.turns.borrowing(workload, tried)?;
         let own = &self.workloads[workload];
         let others = (self.workloads.iter().zip(&self.lanes))
             .map(|(other, lane)| (&other.inputs, lane.ledger()))
@@ -103,11 +103,8 @@ impl<'a> PerWorkload<'a> {
         neighbours.truncate(NEIGHBOURS);
 
         let hints = hints(&own.space, lane.ledger(), &neighbours);
-        let chosen = borrowing.choose(&hints).cloned();
-        if chosen.is_none() {
-            sharing.turns.end_borrowing(workload);
-            self.lanes[workload].hear(&hints);
-        }
+        let chosen = turns.borrow(tried, &hints).cloned();
+        self.lanes[workload].hear(&hints);
         chosen
     }
 
@@ -136,7 +133,7 @@ impl Search for PerWorkload<'_> {
                     .filter(|at| self.lanes[*at].remaining() != Some(0));
                 let tried = |at: usize| self.lanes[at].ledger().len() as u64;
                 let mut waiting = Vec::from_iter(lanes);
-                waiting.sort_by_cached_key(|at| sharing.turns.place(*at, tried(*at)));
+                waiting.sort_by_cached_key(|at| sharing.turns[*at].place(tried(*at)));
                 // The runner learns from the first answer which resumed workloads have work left.
                 let is_first = std::mem::take(&mut sharing.is_new);
                 let mut trials = Vec::new();

@@ -13,8 +13,8 @@ use crate::spec::Workload;
 /// round half as many again as it has had.
 const FIRST_TURN: u64 = 8;
 
-/// The first input has nobody to learn from, and gets this many times as much.
-const HEAD_START: u64 = 4;
+/// The first input has nobody to learn from, and gets this many more.
+const HEAD_START: u64 = 24;
 
 /// A turn starts with this many of the best hints, and then with the other inputs' winners.
 const BEST_HINTS: u64 = 3;
@@ -22,33 +22,24 @@ const BEST_HINTS: u64 = 3;
 /// How many inputs are sampled to find the most typical.
 const SAMPLED: usize = 64;
 
+/// One input's turns.
 pub struct Turns {
-    lanes: Vec<Lane>,
-}
-
-struct Lane {
     /// Its place within a round.
     rank: usize,
-    /// After how many configurations each of its turns ends.
+    /// After how many configurations each turn ends. Those past the last are the closing rounds
+    /// of a count, one each, which only compare what has been found.
     ends: Vec<u64>,
-    /// The round of its latest turn, and how many configurations it had then; `None` for that once
-    /// it has stopped borrowing.
-    turn: Option<(usize, Option<u64>)>,
-}
-
-/// The start of a turn.
-pub struct Borrowing {
-    borrowed: u64,
-    allowed: u64,
+    /// The round in which it has stopped borrowing.
+    own_round: Option<u64>,
 }
 
 impl Turns {
-    /// `is_seeded` says that there are stored results to start from.
-    pub fn new(
+    /// For each workload. `is_seeded` says that there are stored results to start from.
+    pub fn all(
         workloads: &[Workload],
         budget: impl Fn(&Space) -> Option<u64>,
         is_seeded: bool,
-    ) -> Self {
+    ) -> Vec<Self> {
         let between = |a: &Workload, b: &Workload| distance(&a.inputs, &b.inputs);
         let sample = workloads.iter().step_by(workloads.len().div_ceil(SAMPLED));
         let remoteness =
@@ -61,86 +52,70 @@ impl Turns {
             typical.map(|typical| between(typical, &workloads[*at]).to_bits())
         });
 
-        let mut lanes = Vec::from_iter(order.into_iter().enumerate().map(|(rank, at)| {
-            let first = FIRST_TURN
-                * if rank == 0 && !is_seeded {
-                    HEAD_START
-                } else {
-                    1
-                };
-            let ends = ends(
-                budget(&workloads[at].space),
-                first,
-                workloads.len() as u64 - 1,
-            );
-            (
-                at,
-                Lane {
-                    rank,
-                    ends,
-                    turn: None,
-                },
-            )
-        }));
-        lanes.sort_by_key(|(at, _)| *at);
-        Turns {
-            lanes: lanes.into_iter().map(|(_, lane)| lane).collect(),
+        let mut ranks = vec![0; workloads.len()];
+        order
+            .into_iter()
+            .enumerate()
+            .for_each(|(rank, at)| ranks[at] = rank);
+        let turns = |(workload, rank): (&Workload, usize)| {
+            let lead = if rank == 0 && !is_seeded {
+                HEAD_START
+            } else {
+                0
+            };
+            let ends = ends(budget(&workload.space), lead, workloads.len() as u64 - 1);
+            Turns {
+                rank,
+                ends,
+                own_round: None,
+            }
+        };
+        workloads.iter().zip(ranks).map(turns).collect()
+    }
+
+    /// The input with the lowest goes next. `tried` is how many configurations this one has had.
+    pub fn place(&self, tried: u64) -> (u64, usize) {
+        let closing = self
+            .ends
+            .last()
+            .map_or(0, |last| tried.saturating_sub(*last));
+        (self.turn(tried) as u64 + closing, self.rank)
+    }
+
+    fn turn(&self, tried: u64) -> usize {
+        self.ends.partition_point(|end| *end <= tried)
+    }
+
+    pub fn is_borrowing(&self, tried: u64) -> bool {
+        self.own_round != Some(self.place(tried).0)
+    }
+
+    /// The hint to try now, of some that are in order. After `None`, the rest of the turn belongs
+    /// to the input's own strategy, and at least half of it always does.
+    pub fn borrow<'h>(&mut self, tried: u64, hints: &'h [Hint]) -> Option<&'h Config> {
+        let (turn, winner) = (self.turn(tried), hints.iter().find(|hint| hint.has_won));
+        // The first turn starts after the baseline.
+        let start = turn.checked_sub(1).map_or(1, |before| self.ends[before]);
+        let hint = match self.ends.get(turn) {
+            None => winner.or(hints.first()),
+            Some(end) if 2 * (tried - start) >= end - start => None,
+            Some(_) if tried - start < BEST_HINTS => hints.first(),
+            Some(_) => winner,
+        };
+        if hint.is_none() {
+            self.own_round = Some(self.place(tried).0);
         }
-    }
-
-    /// The lowest goes next.
-    pub fn place(&self, workload: usize, tried: u64) -> (usize, usize) {
-        let lane = &self.lanes[workload];
-        (lane.ends.partition_point(|end| *end <= tried), lane.rank)
-    }
-
-    pub fn borrowing(&mut self, workload: usize, tried: u64) -> Option<Borrowing> {
-        let (round, _) = self.place(workload, tried);
-        let lane = &mut self.lanes[workload];
-        lane.turn = lane
-            .turn
-            .filter(|(known, _)| *known == round)
-            .or(Some((round, Some(tried))));
-        let start = lane.turn?.1?;
-        Some(Borrowing {
-            borrowed: tried - start,
-            allowed: lane
-                .ends
-                .get(round)
-                .map_or(u64::MAX, |end| (end - start).div_ceil(2)),
-        })
-    }
-
-    pub fn end_borrowing(&mut self, workload: usize) {
-        let turn = &mut self.lanes[workload].turn;
-        *turn = turn.map(|(round, _)| (round, None));
+        hint.map(|hint| &hint.config)
     }
 }
 
-/// The last turn of a count, which has no end listed, is kept for the others' final winners. A
-/// dispatcher can then compare them on every input.
-fn ends(budget: Option<u64>, first: u64, others: u64) -> Vec<u64> {
+/// The end of a count is kept for the final winners of the `others`, so that a dispatcher can
+/// compare them on every input.
+fn ends(budget: Option<u64>, lead: u64, others: u64) -> Vec<u64> {
     let Some(budget) = budget else {
-        let later = std::iter::successors(Some(2 * FIRST_TURN), |end| end.checked_add(end / 2));
-        return Vec::from_iter(
-            [first]
-                .into_iter()
-                .chain(later.map(|end| end.saturating_add(first - FIRST_TURN))),
-        );
+        let ends = std::iter::successors(Some(FIRST_TURN), |end| end.checked_add(end / 2));
+        return ends.map(|end| end.saturating_add(lead)).collect();
     };
     let searched = budget - others.min(budget / 4);
-    vec![(budget / 2).max(first).min(searched), searched]
-}
-
-impl Borrowing {
-    /// The hints are in order. The last turn takes only winners while there are any.
-    pub fn choose<'h>(&self, hints: &'h [Hint]) -> Option<&'h Config> {
-        let is_last = self.allowed == u64::MAX;
-        let is_wanted = |hint: &&Hint| hint.has_won || self.borrowed < BEST_HINTS && !is_last;
-        let hint = hints
-            .iter()
-            .find(is_wanted)
-            .filter(|_| self.borrowed < self.allowed)?;
-        Some(&hint.config)
-    }
+    vec![(budget / 2).max(FIRST_TURN + lead).min(searched), searched]
 }

@@ -3,6 +3,7 @@
 //! a choice costs no more after a million results than after a few hundred.
 
 mod candidates;
+mod familiarity;
 mod kernel;
 mod oddness;
 mod process;
@@ -13,6 +14,7 @@ use indexmap::IndexMap;
 use super::random::Random;
 use super::{Ask, Hint, Ledger, Strategy};
 use crate::space::Config;
+use familiarity::Familiarity;
 use kernel::Kernel;
 use oddness::Oddness;
 use process::Process;
@@ -25,6 +27,9 @@ const START_SAMPLES: usize = 32;
 /// How much oddness counts at the start, and later, when it is divided by the number of results.
 const START_AVERSION: f64 = 3.0;
 const FADING_AVERSION: f64 = 4.0;
+
+/// How much familiarity counts, when it is divided likewise.
+const FADING_TRUST: f64 = 3.0;
 
 /// The model is rebuilt from the best and the newest results when it has outgrown its capacity.
 const REMEMBERED: usize = 224;
@@ -46,8 +51,9 @@ pub struct Bayes<'a> {
     kernel: Kernel,
     process: Process,
     shortlist: Option<Shortlist>,
-    /// What other inputs suggest. It stands in for a start.
+    /// What other inputs suggest. Their winners have been tried, and stand in for a start.
     hinted: Vec<Config>,
+    familiarity: Familiarity,
     asked: usize,
     /// How many results there were when the kernel last learnt, and when the shortlist was made.
     learnt_at: usize,
@@ -63,6 +69,7 @@ impl<'a> Bayes<'a> {
             process: Process::default(),
             shortlist: None,
             hinted: Vec::new(),
+            familiarity: Familiarity::default(),
             asked: 0,
             learnt_at: 0,
             listed_at: 0,
@@ -96,20 +103,15 @@ impl<'a> Bayes<'a> {
             .find(|config| !ledger.contains(config))
     }
 
-    fn rebuild(&mut self, ledger: &Ledger, hints: &[Hint]) {
-        let best = ledger.leaders().take(REMEMBERED_BEST);
-        let mut kept: IndexMap<_, _> = best.map(|(at, cost)| (at, Some(cost))).collect();
-        kept.extend(ledger.results().rev().take(REMEMBERED));
-        kept.truncate(REMEMBERED);
-        self.process = Process::of_hints(&hints[..hints.len().min(REMEMBERED - kept.len())]);
-        for (config, cost) in kept {
-            self.process.add(config, cost);
-        }
-    }
-
     fn update_model(&mut self, ledger: &Ledger) {
         if self.process.len() >= CAPACITY {
-            self.rebuild(ledger, &[]);
+            let best = ledger.leaders().take(REMEMBERED_BEST);
+            let mut kept: IndexMap<_, _> = best.map(|(at, cost)| (at, Some(cost))).collect();
+            kept.extend(ledger.results().rev().take(REMEMBERED));
+            self.process = Process::default();
+            for (config, cost) in kept.into_iter().take(REMEMBERED) {
+                self.process.add(config, cost);
+            }
         }
         let growth = ledger.settled() as f64 / self.learnt_at.max(1) as f64;
         if growth >= RELEARN_AT {
@@ -122,14 +124,13 @@ impl<'a> Bayes<'a> {
 
     fn make_shortlist(&mut self, ledger: &Ledger) {
         let pending = ledger.pending().rev().take(MOST_AWAITED).cloned().collect();
-        let candidates = candidates::gather(
-            self.random.space,
-            ledger,
-            &self.hinted,
-            &mut self.random.rng,
-        );
-        let aversion = FADING_AVERSION / ledger.settled() as f64;
-        let favour = |config: &Config| (-aversion * self.oddness.of(config)).exp();
+        let Random { space, rng } = &mut self.random;
+        let candidates = candidates::gather(space, ledger, &self.hinted, rng);
+        let [aversion, trust] =
+            [FADING_AVERSION, FADING_TRUST].map(|weight| weight / ledger.settled() as f64);
+        let favour = |config: &Config| {
+            (trust * self.familiarity.of(config) - aversion * self.oddness.of(config)).exp()
+        };
         let model = (&mut self.process, &self.kernel);
         self.shortlist = Some(Shortlist::new(model, pending, candidates, favour));
         self.listed_at = ledger.settled();
@@ -141,20 +142,16 @@ impl Strategy for Bayes<'_> {
         // Advised configurations are much alike, and do not make a start. Many stored ones do.
         self.asked += 1;
         let is_starting = self.asked < START && ledger.len() < 2 * START;
-        let is_hinted = !self.hinted.is_empty() && ledger.settled() > 0;
-        let choice = match !is_hinted && (is_starting || ledger.settled() < START / 2) {
+        let choice = match (is_starting && self.hinted.is_empty()) || ledger.settled() < START / 2 {
             true => self.start(ledger),
             false => self.most_promising(ledger),
         };
         choice.map_or_else(|| self.random.ask(ledger), Ask::Try)
     }
 
-    fn hear(&mut self, ledger: &Ledger, hints: &[Hint]) {
-        if !hints.is_empty() {
-            self.rebuild(ledger, hints);
-            self.hinted = hints.iter().map(|hint| hint.config.clone()).collect();
-            self.shortlist = None;
-        }
+    fn hear(&mut self, hints: &[Hint]) {
+        self.hinted = hints.iter().map(|hint| hint.config.clone()).collect();
+        self.familiarity = Familiarity::new(hints);
     }
 
     fn tell(&mut self, ledger: &Ledger, config: &Config, cost: Option<f64>) {

@@ -4,23 +4,17 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::kernel::Kernel;
-use crate::search::Hint;
 use crate::space::Config;
 
 /// A search measures mostly good configurations, so an unknown one is expected to be worse than
 /// their mean, by this many standard deviations.
 const PESSIMISM: f32 = 0.5;
 
-/// The variance that a hint has beyond a result's, beside the 1 of an unknown configuration.
-const HINT_DOUBT: f32 = 0.3;
-
 #[derive(Default)]
 pub struct Process {
     configs: Vec<Config>,
     /// Infinite for a failure.
     costs: Vec<f64>,
-    /// How many of the first are only hints.
-    hinted: usize,
     /// The inverse of the covariance's Cholesky factor, transposed. A result adds one column.
     whitener: DMatrix<f32>,
 }
@@ -36,15 +30,6 @@ pub struct Forecast {
 }
 
 impl Process {
-    pub fn of_hints(hints: &[Hint]) -> Self {
-        Process {
-            configs: hints.iter().map(|hint| hint.config.clone()).collect(),
-            costs: hints.iter().map(|hint| hint.cost).collect(),
-            hinted: hints.len(),
-            ..Process::default()
-        }
-    }
-
     pub fn len(&self) -> usize {
         self.configs.len()
     }
@@ -61,8 +46,7 @@ impl Process {
         self.whitener.resize_mut(count, count, 0.0);
         for (at, covariance) in (known..).zip(covariances.column_iter()) {
             let mut column = DVector::zeros(count);
-            let doubt = if at < self.hinted { HINT_DOUBT } else { 0.0 };
-            let mut variance = 1.0 + kernel.noise() + doubt;
+            let mut variance = 1.0 + kernel.noise();
             for earlier in 0..at {
                 let basis = self.whitener.view_range(..earlier + 1, earlier);
                 let share = basis.dot(&covariance.rows_range(..earlier + 1));
@@ -113,7 +97,7 @@ impl Process {
             means: &explained * &whitened,
             explained,
             amplitude: whitened.norm_squared() / self.len() as f32,
-            best: scores.rows_range(self.hinted..).min(),
+            best: scores.min(),
         }
     }
 }
