@@ -183,3 +183,30 @@ fn the_example_climbs_to_each_optimum_and_a_named_strategy_replaces_a_plugin() {
     project.succeed("collect spec.toml --strategy full");
     assert_eq!(heard(&project), [] as [Json; 0]);
 }
+
+#[test]
+fn the_sgemm_plugin_walks_the_space_of_the_plain_spec() {
+    // The bundled spaces, around a command that is quicker than a kernel.
+    let walked = |name: &str, options: &str| {
+        let spec = std::fs::read_to_string(bundled(&format!("kernels/sgemm/{name}.toml"))).unwrap();
+        let space = &spec[spec.find("[params]").unwrap()..spec.find("[inputs]").unwrap()];
+        let project = timed("echo took 1.000 s", &format!("{space}[inputs]\nX = [1, 2]"));
+        project.succeed(&format!("collect spec.toml --repeats 1 {options}"));
+        let keys = ["input.X", "param.LWS_X", "param.LWS_Y", "param.GEMM_TYPE"];
+        BTreeSet::from_iter(
+            project
+                .records()
+                .iter()
+                .map(|record| keys.map(|key| record[key].as_i64())),
+        )
+    };
+    let plugin = format!("--plugin 'python3 {}'", bundled("kernels/sgemm/plugin.py"));
+    let plain = walked("sgemm", "");
+    assert_eq!((plain.len(), &plain), (2 * 48, &walked("plugin", &plugin)));
+
+    let project = Project::new("");
+    let spec = bundled("kernels/sgemm/plugin.toml");
+    project.succeed(&format!("collect {spec} --input shape=9,10,11 --budget 2"));
+    let searched = project.searched();
+    assert_eq!((searched.len(), &searched[0]["status"]), (1, &json!("ok")));
+}

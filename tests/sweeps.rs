@@ -137,6 +137,12 @@ fn the_published_aggregate_is_written_again_as_it_was() {
             && best.contains(&"BCM2709 CT_MATRIX_DIMENSION=512 CT_BLOCK_SIZE=8".to_owned())
     );
     study.succeed("export in --format ck-input-aware --out again/");
+    study.succeed("export in --format ck --out reactions");
+    assert!(
+        !study
+            .read("reactions/init_reactions_tmp_info.json")
+            .contains("matmul")
+    );
     let rounded = |file: &str| {
         let long = regex::Regex::new(r"(\.\d{9})\d+").unwrap();
         long.replace_all(&study.json(file).to_string(), "$1")

@@ -156,15 +156,18 @@ impl<'w, 'a> Sweep<'w, 'a> {
         (self.caps.iter().find(|(name, _)| *name == parameter)).map(|(_, input)| *input)
     }
 
-    pub fn choice(&self, record: &Record) -> Choice {
-        let param = |name: &Name| {
-            let value = record.param(*name)?;
-            let input = self
-                .cap(*name)
-                .and_then(|at| record.dimensions.inputs.get(at));
-            let is_whole = input.is_some_and(|(_, input)| *input == value);
-            Some((*name, if is_whole { Sweep::WHOLE } else { value }))
-        };
+    /// A record's value of a parameter, as a [`Choice`] has it.
+    pub fn value(&self, record: &Record, parameter: Name) -> Option<Value> {
+        let value = record.param(parameter)?;
+        let input = self
+            .cap(parameter)
+            .and_then(|at| record.dimensions.inputs.get(at));
+        let is_whole = input.is_some_and(|(_, input)| *input == value);
+        Some(if is_whole { Sweep::WHOLE } else { value })
+    }
+
+    fn choice(&self, record: &Record) -> Choice {
+        let param = |name: &Name| Some((*name, self.value(record, *name)?));
         Choice {
             flags: record.flags,
             params: self.parameters.iter().filter_map(param).collect(),
@@ -216,7 +219,7 @@ impl<'w, 'a> Sweep<'w, 'a> {
     }
 
     /// A parameter's value for people: a capped one may be its input.
-    pub fn shown(&self, parameter: Name, value: Value) -> Value {
+    fn shown(&self, parameter: Name, value: Value) -> Value {
         let input = self.cap(parameter).filter(|_| value == Sweep::WHOLE);
         input.map_or(value, |at| Value::Text(self.inputs[at]))
     }

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
             formats::write_parquet(t, out)
         }),
         Format::Arrow => records(&args, found, "arrow", |t, out| formats::write_arrow(t, out)),
-        Format::Ck => reactions(&args, &found),
+        Format::Ck => reactions(&args, found),
         Format::CkInputAware => aggregate(&args, &found),
         Format::T4 => workloads(&args, &found, |workload| {
             space(workload, "t4.json", t4::write)
@@ -192,7 +192,9 @@ fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with('/')
 }
 
-fn reactions(args: &Args, found: &Found) -> Result<(), Exit> {
+fn reactions(args: &Args, mut found: Found) -> Result<(), Exit> {
+    // It lies in the same repository, but is no study of flags.
+    found.records.retain(|record| !ck::Aggregate::gave(record));
     let settings = Settings {
         threshold: args.classes.threshold,
         filters: args.sources.filters.clone(),

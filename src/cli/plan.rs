@@ -47,6 +47,9 @@ struct Plan {
     /// For the dataset that has the most.
     constraints: Vec<Removal>,
     datasets: Vec<Dataset>,
+    /// Whether a limit decides how many of the datasets are tuned.
+    growth: bool,
+    plugin: Option<String>,
     files: Vec<String>,
     variables: Vec<String>,
 }
@@ -137,6 +140,8 @@ impl Plan {
                 .map(|parameter| (parameter.name, parameter.values.clone()))
                 .collect(),
             datasets,
+            growth: experiment.growth.is_some(),
+            plugin: experiment.plugin.as_ref().map(|plugin| plugin.run.clone()),
             files: files
                 .all()
                 .into_iter()
@@ -224,6 +229,14 @@ impl fmt::Display for Plan {
             )
         });
         writeln!(f, "\nDatasets\n  {}", list(datasets, "\n  "))?;
+        match &self.plugin {
+            Some(run) => writeln!(f, "  The plugin `{}` chooses what is measured.", inert(run))?,
+            None if self.growth => writeln!(
+                f,
+                "  They are tuned in this order, until a limit of time or memory."
+            )?,
+            None => {}
+        }
         write!(
             f,
             "\nA stored time is reused while these stay the same\n  the commands, the compiler and the hardware"

@@ -15,6 +15,7 @@ use crate::value::{Name, Value};
 
 const SIZE: &str = "CT_MATRIX_DIMENSION";
 const TILE: &str = "CT_BLOCK_SIZE";
+const FINGERPRINT: &str = "imported:ck-input-aware";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Aggregate {
@@ -71,7 +72,7 @@ pub fn read(path: &Path, found: &mut Found) {
             program: "matmul".into(),
             cpu: machine.cpu_name.unwrap_or_default(),
             platform: machine.plat_name.unwrap_or_default(),
-            fingerprint: format!("imported:{experiment}").into(),
+            fingerprint: FINGERPRINT.into(),
             ..Record::default()
         };
         for (size, entries) in &machine.data {
@@ -153,6 +154,11 @@ fn whole(json: &Json) -> Option<i64> {
 }
 
 impl Aggregate {
+    /// Whether the record was read from one.
+    pub fn gave(record: &Record) -> bool {
+        record.fingerprint == FINGERPRINT
+    }
+
     /// Studies that use CK's names go before all others.
     pub fn of(sweeps: &[Sweep]) -> Result<Self, NoAggregate> {
         let fits = |sweep: &&Sweep| sweep.inputs.len() == 1 && sweep.parameters.len() == 1;

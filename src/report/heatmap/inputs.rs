@@ -13,13 +13,7 @@ use crate::value::{Name, Value};
 const MOST_COLUMNS: usize = 64;
 
 pub fn of_parameter(sweep: &Sweep, parameter: Name) -> Option<Scene> {
-    let value = |record: &Record| {
-        let params = sweep.choice(record).params;
-        params
-            .into_iter()
-            .find(|(name, _)| *name == parameter)
-            .map(|(_, value)| value)
-    };
+    let value = |record: &Record| sweep.value(record, parameter);
     let lines = Vec::from_iter(
         sweep
             .workloads
