@@ -174,4 +174,10 @@ fn a_mistake_is_an_error_that_names_it() {
     for (kernel, cause) in mistakes {
         assert_mentions(&tuner(1).tune(kernel).unwrap_err().to_string(), &[cause]);
     }
+
+    // Rust takes a bare float for an `f64`.
+    let floats = Kernel::opencl("__kernel void k(__global float4 *y) { *y *= 2; }", "k");
+    let error = tuner(1).tune(floats.global([1]).read_write("y", &[1.0; 4]));
+    let cause = "`y` holds f64, and the kernel takes f32";
+    assert_mentions(&error.unwrap_err().to_string(), &[cause]);
 }

@@ -20,6 +20,7 @@ use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
 use super::{Bound, Driver, Nvml, Source, build_failed, failed, wrong_count};
+use crate::spec::Element;
 use crate::store::Status;
 use crate::target::Failure;
 use crate::target::kernel::protocol::{Device, Geometry, Trouble};
@@ -38,6 +39,8 @@ pub struct OpenCl {
 pub struct Compiled {
     kernel: Kernel,
     registers: Option<f64>,
+    /// The type that each parameter points to, where that is one of the floats.
+    floats: Vec<Option<Element>>,
 }
 
 /// After an error in the midst of work, the context cannot be trusted.
@@ -125,6 +128,36 @@ fn in_own_files(log: &str, text: &str) -> String {
     log.lines()
         .map(|line| relocate(line).unwrap_or_else(|| line.to_owned()) + "\n")
         .collect()
+}
+
+fn float_at(kernel: &Kernel, index: u32) -> Option<Element> {
+    let name = kernel.get_arg_type_name(index).ok()?;
+    match name.strip_suffix('*')?.trim_end_matches(char::is_numeric) {
+        "half" => Some(Element::F16),
+        "float" => Some(Element::F32),
+        "double" => Some(Element::F64),
+        _ => None,
+    }
+}
+
+impl Compiled {
+    /// A driver takes any buffer for any pointer, and floats of another width are only noise. A
+    /// scratch buffer is the kernel's to use as it likes.
+    fn check_floats(&self, arguments: &[Bound<Buffer<u8>>]) -> Result<(), Trouble> {
+        for pair in arguments.iter().zip(&self.floats) {
+            if let (Bound::Buffer(_, Some(buffer)), Some(taken)) = pair
+                && buffer.checked
+                && buffer.element.kind() == 'f'
+                && buffer.element != *taken
+            {
+                let (name, given, taken) = (&buffer.name, buffer.element.name(), taken.name());
+                let message =
+                    format!("the argument `{name}` holds {given}, and the kernel takes {taken}");
+                return Err(failed(Status::Invalid, message));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl OpenCl {
@@ -245,6 +278,7 @@ impl Driver for OpenCl {
             .cloned()
             .chain(includes)
             .chain(verbose)
+            .chain(["-cl-kernel-arg-info".to_owned()])
             .collect();
         let mut program = Program::create_from_source(&self.context, source.text)?;
         let built = program.build(&[self.device.id()], &options.join(" "));
@@ -270,6 +304,9 @@ impl Driver for OpenCl {
             .split_once(&format!("'{}'", source.name))
             .and_then(|(_, rest)| rest.split_once("Used ")?.1.split_once(" registers"));
         Ok(Compiled {
+            floats: (0..kernel.num_args()?)
+                .map(|at| float_at(&kernel, at))
+                .collect(),
             kernel,
             registers: usage.and_then(|(count, _)| count.parse().ok()),
         })
@@ -344,6 +381,7 @@ impl Driver for OpenCl {
         on_start: Option<&dyn Fn()>,
     ) -> Result<f64, Trouble> {
         self.set_arguments(&compiled.kernel, arguments)?;
+        compiled.check_floats(arguments)?;
         let local = geometry
             .local
             .as_ref()
