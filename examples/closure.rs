@@ -1,54 +1,43 @@
-//! Tunes a merge sort that hands short runs to an insertion sort.
+//! Tunes the blocks of a matrix transposition.
 //!
 //!     cargo run --release --example closure
 
 use tunewright::{Closure, Error, Tuner};
 
-fn sort(values: &mut [u32], cutoff: usize, binary_search: bool) {
-    if values.len() > cutoff {
-        let (left, right) = values.split_at_mut(values.len() / 2);
-        sort(left, cutoff, binary_search);
-        sort(right, cutoff, binary_search);
-        let (left, mut right) = (left.to_vec(), left.len());
-        for (taken, value) in left.into_iter().enumerate() {
-            let gap = values.len() / 2 - taken;
-            while right < values.len() && values[right] < value {
-                values[right - gap] = values[right];
-                right += 1;
+const N: usize = 512;
+
+fn transpose(from: &[f32], to: &mut [f32], rows: usize, columns: usize) {
+    for top in (0..N).step_by(rows) {
+        for left in (0..N).step_by(columns) {
+            for row in top..top + rows {
+                for column in left..left + columns {
+                    to[column * N + row] = from[row * N + column];
+                }
             }
-            values[right - gap] = value;
         }
-        return;
-    }
-    for next in 1..values.len() {
-        let (sorted, value) = (&values[..next], values[next]);
-        let place = match binary_search {
-            true => sorted.partition_point(|other| *other <= value),
-            false => sorted.iter().take_while(|other| **other <= value).count(),
-        };
-        values[place..=next].rotate_right(1);
     }
 }
 
 fn main() -> Result<(), Error> {
-    let values: Vec<u32> = (0..10_000).map(|_| fastrand::u32(..)).collect();
+    let matrix: Vec<f32> = (0..N * N).map(|at| at as f32).collect();
 
-    let mut tuner = Tuner::new("sort");
-    let cutoff = tuner.param("CUTOFF", (0..10).map(|power| 1 << power));
-    let binary = tuner.param("BINARY_SEARCH", [false, true]);
-    tuner.constraint((cutoff, binary), |(cutoff, binary)| cutoff >= 8 || !binary);
+    // The first values are the baseline: one block for the whole matrix.
+    let mut tuner = Tuner::new("transpose");
+    let rows = tuner.param("ROWS", [N, 8, 32, 128]);
+    let columns = tuner.param("COLUMNS", [N, 2, 8, 32]);
+    tuner.constraint((rows, columns), |(rows, columns)| rows >= columns);
     tuner.on_measurement(|measurement| eprintln!("{measurement}"));
 
-    // The copy is not timed, and each result is compared with the first configuration's.
+    // Making the output is not timed, and each result is compared with the baseline's.
     let outcome = tuner.tune(Closure::with_setup(
-        |_| values.clone(),
-        |config, mut values| {
-            sort(&mut values, config.get(cutoff), config.get(binary));
-            values
+        |_| vec![f32::NAN; N * N],
+        |config, mut output| {
+            transpose(&matrix, &mut output, config.get(rows), config.get(columns));
+            output
         },
     ))?;
 
-    let best: usize = outcome.best.get(cutoff);
-    println!("{outcome}\nsort runs of up to {best} by insertion");
+    let (rows, columns) = (outcome.best.get(rows), outcome.best.get(columns));
+    println!("{outcome}\nuse blocks of {rows} by {columns}");
     Ok(())
 }

@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let width: usize = arguments.next().map_or(Ok(4096), |text| text.parse())?;
     let budget = arguments.next().map_or(Ok(100), |text| text.parse())?;
-    let api = arguments.next().map_or(Api::OpenCl, |_| Api::Cuda);
+    let wants_cuda = arguments.next().is_some_and(|text| text == "cuda");
 
     let mut tuner = Tuner::new("convolution");
     let tbx = tuner.param("TBX", [8, 16, 32, 64]);
@@ -31,10 +31,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .on_measurement(|measurement| eprintln!("{measurement}"));
 
     let pitch = (width + 8).next_multiple_of(32);
-    let image: Vec<f32> = (0..pitch * (width + 6)).map(|_| fastrand::f32()).collect();
+    let pixels = 0..pitch * (width + 6);
+    let image: Vec<f32> = pixels.map(|at| (at * at % 251) as f32).collect();
     let reference = Kernel::opencl(REFERENCE, "conv2d_reference");
     let kernel = Kernel::opencl(CONVOLUTION, "conv2d")
-        .api(api)
+        .api(if wants_cuda { Api::Cuda } else { Api::OpenCl })
         .global(["N / WPTX", "N / WPTY"])
         .local(["TBX", "TBY"])
         .local_memory("LOCAL * 4 * (TBY * WPTY + 6) * (TBX * WPTX + 6 + PADDING)")

@@ -267,7 +267,7 @@ fn a_baseline_that_fails_or_wavers_is_an_error() {
 #[test]
 fn the_examples_are_short_and_run() {
     for (name, arguments, result) in [
-        ("closure", "", "by insertion"),
+        ("closure", "", "use blocks of"),
         ("convolution", "100 3", "threads on"),
     ] {
         let source = std::fs::read_to_string(format!("examples/{name}.rs")).unwrap();
