@@ -175,9 +175,21 @@ fn a_mistake_is_an_error_that_names_it() {
         assert_mentions(&tuner(1).tune(kernel).unwrap_err().to_string(), &[cause]);
     }
 
-    // Rust takes a bare float for an `f64`.
-    let floats = Kernel::opencl("__kernel void k(__global float4 *y) { *y *= 2; }", "k");
-    let error = tuner(1).tune(floats.global([1]).read_write("y", &[1.0; 4]));
-    let cause = "`y` holds f64, and the kernel takes f32";
-    assert_mentions(&error.unwrap_err().to_string(), &[cause]);
+    // Rust takes a bare number for an `i32` or an `f64`.
+    let source = "__kernel void k(float by, __global float4 *y) { *y *= by; }";
+    let kernel = || Kernel::opencl(source, "k").global([1]);
+    let mistakes = [
+        (
+            kernel().scalar("by", 2).read_write("y", &[1_f32; 4]),
+            "1 is of i32",
+        ),
+        (
+            kernel().scalar("by", 2_f32).read_write("y", &[1.0; 4]),
+            "2 is of f64",
+        ),
+    ];
+    for (kernel, cause) in mistakes {
+        let error = tuner(1).tune(kernel).unwrap_err();
+        assert_mentions(&error.to_string(), &[cause, "the kernel takes f32"]);
+    }
 }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::table::text;
-use crate::value::{Name, Named, Value, label};
+use crate::store::Record;
+use crate::value::{Name, Named, Value};
 
 /// A parameter whose values are of type `T`. [`Tuner::param`](super::Tuner::param) makes one.
 #[derive(Debug)]
@@ -83,7 +84,12 @@ impl Config {
 
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(format!("{} {}", self.flags, label(&self.params)).trim())
+        let mut record = Record {
+            flags: self.flags,
+            ..Record::default()
+        };
+        record.dimensions.params = self.params.clone();
+        f.pad(&record.describe())
     }
 }
 

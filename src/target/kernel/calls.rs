@@ -144,7 +144,7 @@ impl<'a> Caller<'a> {
                         )
                     };
                     element.encode(value, &mut bytes).ok_or_else(misfit)?;
-                    Passed::Scalar(bytes)
+                    Passed::Scalar(bytes, element)
                 }
                 (Passing::Local(length), Some(element)) => {
                     Passed::LocalBytes(length.eval_size(&values)?.saturating_mul(element.bytes()))

@@ -127,7 +127,7 @@ pub struct Geometry {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Passed {
-    Scalar(Vec<u8>),
+    Scalar(Vec<u8>, Element),
     LocalBytes(usize),
     /// A position in the dataset.
     Buffer(usize),

@@ -296,7 +296,7 @@ impl Driver for Cuda {
         let mut parameters = Vec::new();
         for argument in arguments {
             match argument {
-                Bound::Scalar(bytes) => parameters.push(bytes.to_vec()),
+                Bound::Scalar(bytes, _) => parameters.push(bytes.to_vec()),
                 Bound::LocalBytes(_) => {}
                 Bound::Buffer(memory, buffer) => {
                     let constant = buffer.filter(|buffer| buffer.memory != Memory::Global);

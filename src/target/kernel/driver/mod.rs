@@ -14,6 +14,7 @@ mod opencl;
 use std::path::PathBuf;
 
 use super::protocol::{Buffer, Device, Geometry, Trouble};
+use crate::spec::Element;
 use crate::store::Status;
 use crate::target::Failure;
 use crate::value::Named;
@@ -64,10 +65,10 @@ pub struct Source<'a> {
     pub include: &'a [PathBuf],
 }
 
+/// An argument, with its type or its description where it is one of the spec's.
 pub enum Bound<'a, M> {
-    Scalar(&'a [u8]),
+    Scalar(&'a [u8], Option<Element>),
     LocalBytes(usize),
-    /// With its description, where the spec has one.
     Buffer(&'a M, Option<&'a Buffer>),
 }
 

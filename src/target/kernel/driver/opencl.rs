@@ -39,7 +39,7 @@ pub struct OpenCl {
 pub struct Compiled {
     kernel: Kernel,
     registers: Option<f64>,
-    /// The type that each parameter points to, where that is one of the floats.
+    /// The type that each parameter has or points to, where that is one of the floats.
     floats: Vec<Option<Element>>,
 }
 
@@ -132,7 +132,8 @@ fn in_own_files(log: &str, text: &str) -> String {
 
 fn float_at(kernel: &Kernel, index: u32) -> Option<Element> {
     let name = kernel.get_arg_type_name(index).ok()?;
-    match name.strip_suffix('*')?.trim_end_matches(char::is_numeric) {
+    let pointee = name.strip_suffix('*');
+    match pointee.map_or(&*name, |vector| vector.trim_end_matches(char::is_numeric)) {
         "half" => Some(Element::F16),
         "float" => Some(Element::F32),
         "double" => Some(Element::F64),
@@ -141,18 +142,20 @@ fn float_at(kernel: &Kernel, index: u32) -> Option<Element> {
 }
 
 impl Compiled {
-    /// A driver takes any buffer for any pointer, and floats of another width are only noise. A
-    /// scratch buffer is the kernel's to use as it likes.
+    /// A driver takes any bytes of the right size, which as another type of float are only noise.
+    /// A scratch buffer is the kernel's to use as it likes.
     fn check_floats(&self, arguments: &[Bound<Buffer<u8>>]) -> Result<(), Trouble> {
-        for pair in arguments.iter().zip(&self.floats) {
-            if let (Bound::Buffer(_, Some(buffer)), Some(taken)) = pair
-                && buffer.checked
-                && buffer.element.kind() == 'f'
-                && buffer.element != *taken
-            {
-                let (name, given, taken) = (&buffer.name, buffer.element.name(), taken.name());
-                let message =
-                    format!("the argument `{name}` holds {given}, and the kernel takes {taken}");
+        for (at, (argument, taken)) in (1..).zip(arguments.iter().zip(&self.floats)) {
+            let given = match argument {
+                Bound::Scalar(_, element) => *element,
+                Bound::Buffer(_, Some(buffer)) if buffer.checked => {
+                    Some(buffer.element).filter(|element| element.kind() == 'f')
+                }
+                _ => None,
+            };
+            if let Some((given, taken)) = given.zip(*taken).filter(|(a, b)| a != b) {
+                let (given, taken) = (given.name(), taken.name());
+                let message = format!("argument {at} is of {given}, and the kernel takes {taken}");
                 return Err(failed(Status::Invalid, message));
             }
         }
@@ -192,7 +195,7 @@ impl OpenCl {
             // SAFETY: each pointer and size describe one live value, which the driver copies.
             let set = unsafe {
                 match argument {
-                    Bound::Scalar(bytes) => kernel::set_kernel_arg(
+                    Bound::Scalar(bytes, _) => kernel::set_kernel_arg(
                         kernel.get(),
                         index,
                         bytes.len(),
@@ -380,8 +383,8 @@ impl Driver for OpenCl {
         count: usize,
         on_start: Option<&dyn Fn()>,
     ) -> Result<f64, Trouble> {
-        self.set_arguments(&compiled.kernel, arguments)?;
         compiled.check_floats(arguments)?;
+        self.set_arguments(&compiled.kernel, arguments)?;
         let local = geometry
             .local
             .as_ref()

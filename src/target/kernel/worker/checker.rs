@@ -69,7 +69,8 @@ impl<D: Driver> Checker<D> {
             bytes
         });
         let [length_bytes, kind_bytes] = [length, kind].map(|number| (number as u32).to_le_bytes());
-        let scalars = [&length_bytes[..], &kind_bytes, &absolute, &relative].map(Bound::Scalar);
+        let scalars = [&length_bytes[..], &kind_bytes, &absolute, &relative]
+            .map(|bytes| Bound::Scalar(bytes, None));
         let buffer = |memory| Bound::Buffer(memory, None);
         let arguments: Vec<_> = [buffer(found), buffer(expected)]
             .into_iter()

@@ -139,7 +139,7 @@ impl<D: Driver> Resident<D> {
 
     pub fn bind<'a>(&'a self, arguments: &'a [Passed]) -> Vec<Bound<'a, D::Memory>> {
         let bind = |passed: &'a Passed| match passed {
-            Passed::Scalar(bytes) => Bound::Scalar(bytes),
+            Passed::Scalar(bytes, element) => Bound::Scalar(bytes, Some(*element)),
             Passed::LocalBytes(bytes) => Bound::LocalBytes(*bytes),
             Passed::Buffer(at) => {
                 Bound::Buffer(&self.buffers[*at].live, Some(&self.buffers[*at].buffer))
