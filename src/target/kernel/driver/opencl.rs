@@ -281,10 +281,12 @@ impl Driver for OpenCl {
             .cloned()
             .chain(includes)
             .chain(verbose)
-            .chain(["-cl-kernel-arg-info".to_owned()])
             .collect();
         let mut program = Program::create_from_source(&self.context, source.text)?;
-        let built = program.build(&[self.device.id()], &options.join(" "));
+        let mut build =
+            |more: &str| program.build(&[self.device.id()], &(options.join(" ") + more));
+        // With that option, NVIDIA's compiler fails on a kernel that has no arguments.
+        let built = build(" -cl-kernel-arg-info").or_else(|_| build(""));
         let log = program.get_build_log(self.device.id()).unwrap_or_default();
         match built {
             Err(error) if error.0 == codes::CL_OUT_OF_HOST_MEMORY => return Err(error.into()),
