@@ -163,6 +163,10 @@ fn a_mistake_is_an_error_that_names_it() {
             "`none`: a buffer holds from 1",
         ),
         (kernel().reference(kernel()), "unknown key `arguments`"),
+        (
+            kernel().reference(kernel().spec("energy = true")),
+            "takes no `spec`",
+        ),
         (kernel().spec("cold_cash = true"), "`cold_cache`"),
         (kernel().scalar("more", 1), "takes 4 arguments"),
         (kernel().device("no such"), "there is no device `no such`"),

@@ -290,6 +290,10 @@ impl Kernel {
             self.keys.add("arguments", list(arguments));
         }
         if let Some(reference) = self.reference {
+            if !reference.more.is_empty() {
+                let problem = "a reference takes no `spec`; give that to the tuned kernel";
+                return Err(Error::Invalid(problem.to_owned()));
+            }
             let keys = reference.table(folder, "reference")?;
             self.keys.add("reference", keys.inline());
         }
