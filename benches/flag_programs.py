@@ -64,3 +64,16 @@ PROGRAMS = [
     real("zlib", "", "datasets/table.large", 60),
     real("lua", "-DLUA_USE_POSIX -include lua_fixed_seed.h -lm", "scripts/objects.lua", 120),
 ]
+
+NESTS = [
+    Program(name, ROOT / "benches/loop-nests", f"-DNEST={name} -DSIZE={size} nests.c allocate.c", "", 45)
+    for name, size in [
+        ("two_products", 300),
+        ("rank_update", 380),
+        ("relaxation", 330),
+        ("field", 330),
+        ("covariance", 420),
+        ("factorisation", 480),
+        ("paths", 360),
+    ]
+]

@@ -33,7 +33,9 @@ def optimizers() -> list[str]:
         return done.returncode == 0 and not done.stderr
 
     names = re.findall(r"^  -f([a-z0-9-]+) ", listed, re.MULTILINE)
-    return [n for n in names if not SPARED.search(n) and is_taken(f"-f{n}") and is_taken(f"-fno-{n}")]
+    return [
+        n for n in names if not SPARED.search(n) and is_taken(f"-f{n}") and is_taken(f"-fno-{n}")
+    ]
 
 
 class Flags(opentuner.MeasurementInterface):  # type: ignore[misc]

@@ -24,12 +24,23 @@ pub enum Family {
 }
 
 /// Whole answers, the likeliest first. Neighbours take about as long to build as each other.
-const C_RECIPES: &str = "
+///
+/// Inlining cold calls opens up wrappers of `malloc`, and only then can GCC tell arrays apart and
+/// reorder the loops over them.
+const GCC_RECIPES: &str = "
     -O3 NATIVE -funroll-loops
-    -O3 NATIVE
+    -O3 NATIVE -flto --param=max-inline-insns-size=40
     -O3 NATIVE -flto -fprofile-use
     -O3 -flto -fprofile-use
-    -O3 NATIVE -flto -mprefer-vector-width=512
+    -O3 NATIVE -mprefer-vector-width=512
+    -O2";
+
+const CLANG_RECIPES: &str = "
+    -O3 NATIVE
+    -O3 NATIVE -flto
+    -O3 NATIVE -flto -fprofile-use
+    -O3 -fprofile-use
+    -O3 NATIVE -mprefer-vector-width=512
     -O2";
 
 const C_LEVERS: &str = "
@@ -41,6 +52,8 @@ const C_LEVERS: &str = "
     NATIVE -mprefer-vector-width={512,128}";
 
 const GCC_LEVERS: &str = "
+    -flto --param=max-inline-insns-size=40
+    -fno-crossjumping -fno-gcse
     -floop-nest-optimize
     -fno-tree-vectorize
     -falign-loops=64
@@ -183,10 +196,18 @@ impl Family {
 
     pub fn choices(self) -> Vec<Choice> {
         use Tier::{Known, Lever, Recipe};
-        let c = [(Recipe, C_RECIPES), (Lever, C_LEVERS), (Lever, FAST_MATH)];
+        let c = |recipes, levers, known| {
+            vec![
+                (Recipe, recipes),
+                (Lever, C_LEVERS),
+                (Lever, FAST_MATH),
+                (Lever, levers),
+                (Known, known),
+            ]
+        };
         let tables = match self {
-            Family::Gcc => [&c[..], &[(Lever, GCC_LEVERS), (Known, GCC_KNOWN)]].concat(),
-            Family::Clang => [&c[..], &[(Lever, CLANG_LEVERS), (Known, CLANG_KNOWN)]].concat(),
+            Family::Gcc => c(GCC_RECIPES, GCC_LEVERS, GCC_KNOWN),
+            Family::Clang => c(CLANG_RECIPES, CLANG_LEVERS, CLANG_KNOWN),
             Family::Rust => vec![
                 (Recipe, RUST_RECIPES),
                 (Lever, RUST_LEVERS),

@@ -11,6 +11,9 @@ const MOST: usize = 6;
 /// A first run this much slower than the best, at least and at most, marks a clear loser.
 const MARGIN: (f64, f64) = (0.05, 0.5);
 
+/// The least margin among a compiler's options, where nearly all come close and there are always more.
+const NARROW_MARGIN: f64 = 0.01;
+
 /// How many recent configurations tell how noisy the machine is.
 const REMEMBERED: usize = 15;
 
@@ -35,11 +38,11 @@ impl Noise {
         }
     }
 
-    pub fn margin(&self) -> f64 {
+    pub fn margin(&self, is_narrow: bool) -> f64 {
         let usual = Statistic::Median
             .of(&Vec::from(self.spreads.clone()))
             .unwrap_or(0.0);
-        (2.0 * usual).clamp(MARGIN.0, MARGIN.1)
+        (2.0 * usual).clamp(if is_narrow { NARROW_MARGIN } else { MARGIN.0 }, MARGIN.1)
     }
 }
 

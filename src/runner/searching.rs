@@ -246,7 +246,10 @@ impl Run<'_> {
         }
         let (best_cost, margin) = {
             let sheet = sheet.lock();
-            (sheet.best_cost(), sheet.noise.margin())
+            (
+                sheet.best_cost(),
+                sheet.noise.margin(experiment.flag_sets.are_searched),
+            )
         };
         let outcome = bench.repeat(trial, self.limits(trial.workload), |costs| match experiment
             .measuring

@@ -20,7 +20,7 @@ const GAIN: f64 = -0.015;
 const LOSS: f64 = 0.04;
 
 /// The climb ends when no choice has more hope than this.
-const LAST_HOPE: f64 = 0.0004;
+const LAST_HOPE: f64 = 0.0001;
 
 /// A leader is judged by its variations too once it has this many: it may have been lucky.
 const WITNESSES: usize = 6;
@@ -32,8 +32,8 @@ fn prior(tier: Tier) -> (f64, usize) {
         Tier::Lever => (1.0, 1),
         Tier::Known => (0.3, 3),
         Tier::Listed => (0.07, 10),
-        Tier::Setting => (0.03, 20),
-        Tier::Usual => (0.02, 64),
+        Tier::Setting => (0.05, 30),
+        Tier::Usual => (0.03, 64),
     }
 }
 
@@ -41,6 +41,7 @@ struct Prospect {
     units: Vec<Name>,
     options: Vec<Name>,
     hope: f64,
+    first_hope: f64,
     /// The largest group that it may join.
     company: usize,
     /// It is set aside while this binary, which it left as it was, is the one to vary.
@@ -99,6 +100,7 @@ impl<'a> Climber<'a> {
                     options: options(&units),
                     units,
                     hope,
+                    first_hope: hope,
                     company,
                     idle_in: None,
                 }
@@ -143,6 +145,23 @@ impl<'a> Climber<'a> {
             point.fresh = outside(&point.units, &self.points[parent].units);
             self.learn(parent, &point);
         }
+        // The program has become another, so what did nothing for it may do something now.
+        let best = self
+            .points
+            .values()
+            .filter_map(|other| other.cost)
+            .reduce(f64::min);
+        if point
+            .cost
+            .zip(best)
+            .is_some_and(|(cost, best)| cost < best - LOSS)
+        {
+            for prospect in &mut self.prospects {
+                prospect.hope = prospect
+                    .hope
+                    .max(prospect.first_hope.min(4.0 * prospect.hope));
+            }
+        }
         self.points.insert(flags, point);
     }
 
@@ -166,16 +185,16 @@ impl<'a> Climber<'a> {
             let is_alone = within(&point.fresh, &prospect.units);
             match change {
                 _ if is_twin => {
-                    prospect.hope *= 0.4;
+                    prospect.hope *= 0.15;
                     prospect.idle_in = parent.binary;
                 }
                 ..GAIN => prospect.hope = prospect.hope.max(1.0 / count as f64),
-                LOSS.. if is_alone => prospect.hope *= 0.05,
+                LOSS.. if is_alone => prospect.hope *= 0.03,
                 LOSS.. => {
-                    prospect.hope *= 0.5;
+                    prospect.hope *= 0.3;
                     prospect.company = prospect.company.min(count.div_ceil(2));
                 }
-                _ => prospect.hope *= 0.25,
+                _ => prospect.hope *= 0.12,
             }
         }
     }
