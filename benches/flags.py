@@ -47,6 +47,8 @@ def tunewright(program: Program, start: str, out: Path) -> str:
         + f'[flags]\ncompiler = "gcc"\nbaseline = "{STARTS[start]}"\n'
     )
     options = f"--budget {program.seconds}s --data {out / start / 'data'} --out {folder}/report"
+    # Each program is tuned from nothing, as it is by OpenTuner.
+    options += " --no-predict"
     subprocess.run([BINARY, "tune", spec, *shlex.split(options)], capture_output=True, check=True)
     return next(csv.DictReader((folder / "report/best.csv").read_text().splitlines()))["best_flags"]
 

@@ -18,8 +18,9 @@ if [ -n "$missing" ]; then
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends $missing
 fi
 
-# Kernel Tuner itself judges the files that are exported for it.
+# Kernel Tuner and the table readers themselves judge the files that are exported for them.
 [ -x target/python/bin/pip ] || python3 -m venv target/python
-target/python/bin/pip install -q --disable-pip-version-check kernel_tuner==1.5.0 jsonschema
+target/python/bin/pip install -q --disable-pip-version-check kernel_tuner==1.5.0 jsonschema \
+    scikit-learn==1.9.1 pandas==3.1.2 pyarrow==27.0.0 polars==2.2.0 duckdb==2.0.1
 
 TUNEWRIGHT_PYTHON="$PWD/target/python/bin/python" cargo test --locked "$@"

@@ -64,6 +64,8 @@ mod mentions;
 #[doc(hidden)]
 pub mod plugin;
 #[doc(hidden)]
+pub mod prediction;
+#[doc(hidden)]
 pub mod process;
 #[doc(hidden)]
 pub mod proof;

@@ -3,7 +3,6 @@
 mod support;
 
 use std::io::Write;
-use std::process::Command;
 
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
@@ -75,25 +74,6 @@ fn summary(project: &Project, file: &str) -> Json {
         results["failures"],
         results["optimum_s"]
     ])
-}
-
-/// Runs a script with the Python that has the peers. Without one it skips, except in CI.
-fn python(project: &Project, script: &str) -> Option<String> {
-    let Ok(python) = std::env::var("TUNEWRIGHT_PYTHON") else {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "TUNEWRIGHT_PYTHON is not set"
-        );
-        eprintln!("skipped: TUNEWRIGHT_PYTHON must name a Python with kernel_tuner and jsonschema");
-        return None;
-    };
-    let output = finish(
-        Command::new(python)
-            .args(["-c", script])
-            .current_dir(&project.folder),
-    );
-    assert_eq!(output.status, 0, "{}", output.stderr);
-    Some(output.stdout)
 }
 
 #[test]

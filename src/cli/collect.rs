@@ -9,7 +9,7 @@ use super::exit::{Exit, note, print};
 use super::for_all::{Bound, ForAll};
 use super::setup::{self, Changes, Setup};
 use super::summary::Summary;
-use super::{search, stored};
+use super::{predict, search, stored};
 use crate::process::Cancel;
 use crate::runner;
 use crate::search::StrategyKind;
@@ -52,6 +52,9 @@ pub struct Options {
     /// Leave the winners as the search found them
     #[arg(long)]
     no_prune: bool,
+    /// Do not start a search of flags from what other programs in the data folder gained
+    #[arg(long)]
+    no_predict: bool,
     #[command(flatten)]
     pub bound: Bound,
 }
@@ -104,8 +107,21 @@ impl Options {
             max_slowdown: self.bound.max_slowdown,
             ..options.run
         };
+        let is_searched = experiment.flag_sets.are_searched
+            && experiment.plugin.is_none()
+            && solutions.is_empty();
+        let predicts =
+            is_searched && self.search.method.strategy == StrategyKind::Auto && !self.no_predict;
         setup::run(experiment, &options, cancel, |runner, histories| {
-            runner.run(histories)
+            let mut options = runner.options.clone();
+            if predicts {
+                options.suggested_flags = predict::openers(&self.setup.data, runner, &histories)?;
+            }
+            runner::Runner {
+                options: &options,
+                ..*runner
+            }
+            .run(histories)
         })
     }
 }

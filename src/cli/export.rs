@@ -9,7 +9,8 @@ use super::analyze::{Classes, Sources, the_only};
 use super::exit::{Exit, note};
 use crate::analysis::units::counted;
 use crate::analysis::{Analysis, Settings, Sweep, Table, Workload};
-use crate::formats::{self, FileNames, Found, Measured, ck, kernel_tuner, t4};
+use crate::formats::{self, FileNames, Found, Measured, ck, kernel_tuner, ml, t4};
+use crate::prediction::gather;
 use crate::report::{self, Folder};
 
 #[derive(clap::Args, Debug)]
@@ -18,7 +19,7 @@ pub struct Args {
     sources: Sources,
     #[arg(long)]
     format: Format,
-    /// The file to write; for ck, a folder. For the formats of one workload, a folder/ gets files for each
+    /// The file to write; for ck and ml, a folder. For the formats of one workload, a folder/ gets files for each
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
     #[command(flatten)]
@@ -33,6 +34,8 @@ enum Format {
     Parquet,
     /// A row per record, as an Arrow IPC (Feather) file
     Arrow,
+    /// Tables for machine learning: solutions, reactions, features, groups, labels and folds
+    Ml,
     /// The info, heatmap and results files of CK's reactions script
     Ck,
     /// The aggregate of CK's input-aware study: each machine's time for each size and tile
@@ -66,8 +69,9 @@ pub fn run(args: Args) -> Result<(), Exit> {
             formats::write_parquet(t, out)
         }),
         Format::Arrow => records(&args, found, "arrow", |t, out| formats::write_arrow(t, out)),
-        Format::Ck => reactions(&args, found),
         Format::CkInputAware => aggregate(&args, &found),
+        Format::Ml => folder_of(&args, found, "export-ml", learning_set),
+        Format::Ck => folder_of(&args, found, "export-ck", reactions),
         Format::T4 => workloads(&args, &found, |workload| {
             space(workload, "t4.json", t4::write)
         }),
@@ -192,7 +196,13 @@ fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with('/')
 }
 
-fn reactions(args: &Args, mut found: Found) -> Result<(), Exit> {
+/// Writes files of the whole analysis into a folder, in place of those of the last time.
+fn folder_of(
+    args: &Args,
+    mut found: Found,
+    command: &str,
+    write: impl FnOnce(&Analysis, &Folder) -> Result<BTreeSet<String>, Exit>,
+) -> Result<(), Exit> {
     // It lies in the same repository, but is no study of flags.
     found.records.retain(|record| !ck::Aggregate::gave(record));
     let settings = Settings {
@@ -200,19 +210,52 @@ fn reactions(args: &Args, mut found: Found) -> Result<(), Exit> {
         filters: args.sources.filters.clone(),
         ..Settings::default()
     };
-    let folder = Folder::new(&args.out, "export-ck");
+    let folder = Folder::new(&args.out, command);
     let analysis = folder
         .with_numbering(|numbers| {
             Analysis::new(&found.records, &found.snapshots, numbers, &settings)
         })
         .map_err(Exit::failed)?;
-    let mut written = BTreeSet::new();
-    for (name, json) in ck::reaction_files(&analysis) {
-        (folder.write(&name, format!("{json:#}\n").as_bytes())).map_err(Exit::failed)?;
-        written.insert(name);
-    }
+    let written = write(&analysis, &folder)?;
     folder.keep_only(&written).map_err(Exit::failed)?;
     wrote(written.len(), "file", &args.out)
+}
+
+fn reactions(analysis: &Analysis, folder: &Folder) -> Result<BTreeSet<String>, Exit> {
+    let write = |(name, json): (String, _)| {
+        folder
+            .write(&name, format!("{json:#}\n").as_bytes())
+            .map(|()| name)
+    };
+    let written = ck::reaction_files(analysis).into_iter().map(write);
+    written.collect::<Result<_, _>>().map_err(Exit::failed)
+}
+
+fn learning_set(analysis: &Analysis, folder: &Folder) -> Result<BTreeSet<String>, Exit> {
+    let (set, notes) = gather(analysis, |_| true);
+    if set.examples.is_empty() {
+        return Err(Exit::failed(
+            "no workload was timed with several sets of flags",
+        ));
+    }
+    notes
+        .iter()
+        .for_each(|line| note(format_args!("note: {}", report::inert(line))));
+    let tables = ml::tables(&set);
+    let card = ml::card(&set, &tables, analysis.settings.threshold, &notes);
+    folder
+        .write(ml::CARD, card.as_bytes())
+        .map_err(Exit::failed)?;
+    let mut written = BTreeSet::from([ml::CARD.to_owned()]);
+    for table in &tables {
+        let [csv, parquet] =
+            ["csv", "parquet"].map(|extension| format!("{}.{extension}", table.name));
+        (folder.write_with(&csv, |file| formats::write_csv(table, file)))
+            .and_then(|()| folder.write_with(&parquet, |file| formats::write_parquet(table, file)))
+            .map_err(Exit::failed)?;
+        written.extend([csv, parquet]);
+    }
+    Ok(written)
 }
 
 fn aggregate(args: &Args, found: &Found) -> Result<(), Exit> {

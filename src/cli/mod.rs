@@ -10,6 +10,7 @@ mod export;
 mod for_all;
 mod init;
 mod plan;
+mod predict;
 mod progress;
 mod prune;
 mod replay;
@@ -47,6 +48,8 @@ enum Command {
     Export(export::Args),
     /// Write C, Rust and JSON that pick a configuration from the inputs
     Dispatch(dispatch::Args),
+    /// Suggest flags for a program, from what earlier programs gained
+    Predict(predict::Args),
     /// Check the compilers, the devices and how steady the timing is
     Doctor(doctor::Args),
 }
@@ -63,6 +66,7 @@ pub fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(args),
         Command::Export(args) => export::run(args),
         Command::Dispatch(args) => dispatch::run(args),
+        Command::Predict(args) => predict::run(args),
         Command::Doctor(args) => doctor::run(args),
     };
     match outcome {

@@ -19,32 +19,37 @@ use crate::value::{Name, Named, Value};
 use run::Counters;
 
 /// What the keys of features start with, in a record.
-pub const PREFIX: &str = "feature.";
+const PREFIX: &str = "feature.";
 
-/// A workload's latest features, without the prefix, from its records in time order. The
-/// baseline's time and size stand in for them in older records and in other tools' results.
-pub fn of_workload<'a>(records: impl Iterator<Item = &'a Record>) -> Vec<(Name, f64)> {
-    let stored =
-        |record: &Record| {
-            let details = record.dimensions.details.iter();
-            Vec::from_iter(details.filter_map(|(key, value)| {
-                Some((key.strip_prefix(PREFIX)?.into(), value.as_f64()?))
-            }))
-        };
+/// A record's features, without the prefix.
+pub fn stored(record: &Record) -> Named<f64> {
+    let details = record.dimensions.details.iter();
+    details
+        .filter_map(|(key, value)| Some((key.strip_prefix(PREFIX)?.into(), value.as_f64()?)))
+        .collect()
+}
+
+/// A workload's latest features, from its records in time order. The baseline's time and size
+/// stand in for them in older records and in other tools' results.
+pub fn of_workload<'a>(records: impl Iterator<Item = &'a Record>) -> Named<f64> {
     let baselines = records.filter(|record| record.baseline && record.time_s.is_some());
     let Some(record) = baselines.max_by_key(|record| !stored(record).is_empty()) else {
         return Vec::new();
     };
-    let mut features: Vec<(Name, f64)> = stored(record);
-    if features.is_empty() {
-        features.extend(record.time_s.map(|time| ("run_time_s".into(), time)));
+    let stand_ins = [
+        ("run_time_s", record.time_s),
+        (
+            "binary_bytes",
+            record.binary_bytes.map(|bytes| bytes as f64),
+        ),
+    ];
+    match stored(record) {
+        features if !features.is_empty() => features,
+        _ => stand_ins
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect(),
     }
-    features.extend(
-        record
-            .binary_bytes
-            .map(|bytes| ("binary_bytes".into(), bytes as f64)),
-    );
-    features
 }
 
 /// What a feature counts, and in which unit. `None` for other tools' features.
@@ -99,6 +104,17 @@ impl Observer {
             workload,
             counters: Counters::of_children(),
         })
+    }
+
+    /// Empty before the first run, and once they are stored.
+    pub fn seen(&self, workload: usize) -> Named<f64> {
+        match &*self.workloads[workload].lock() {
+            Seen::Features(features) => features
+                .iter()
+                .filter_map(|(name, value)| Some((*name, value.as_f64()?)))
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// Gives the features to the workload's first record of the baseline.

@@ -12,5 +12,5 @@ pub use catalogue::{Catalogue, Choice, Tier};
 pub use gcc::listed_by_gcc;
 pub use known::{Family, PROFILE};
 pub use policy::{Policy, changes_results, needs_this_cpu};
-pub use set::{Edit, additions, edited, edits, holds, join, option, split, units};
+pub use set::{Edit, additions, edited, edits, holds, is_level, join, option, split, units};
 pub use usage::Usage;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::known::NO_FUSING;
-use super::{edited, edits, holds, option, split};
+use super::{edited, edits, holds, is_level, option, split};
 use crate::value::Name;
 
 fn pattern(text: &str) -> Regex {
@@ -80,7 +80,6 @@ impl Policy {
             self.extra.iter().any(|extra| holds(*extra, flag))
                 || (self.fast_math && FAST_MATH.is_match(flag))
         };
-        let is_level = |flag: &str| ["-O", "-Copt-level"].contains(&option(flag).as_str());
         let is_free =
             |flag: &str| is_level(flag) || !split(baseline).any(|own| option(own) == option(flag));
         // On x86, fused multiply-add comes with the newer instruction sets.

@@ -46,6 +46,11 @@ pub fn option(flag: &str) -> String {
     name.replacen("-fno-", "-f", 1).replacen("-mno-", "-m", 1)
 }
 
+/// Whether the flag sets the level of optimisation.
+pub fn is_level(flag: &str) -> bool {
+    ["-O", "-Copt-level"].contains(&option(flag).as_str())
+}
+
 /// The flags that come and go by themselves. The one that keeps fused multiply-add out stays with
 /// the one that would bring it in.
 pub fn units(flags: Name) -> Vec<Name> {

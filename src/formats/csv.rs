@@ -14,7 +14,8 @@ const BLOCKS_AT_ONCE: usize = 16;
 
 pub fn write_csv(table: &Table, mut out: impl Write) -> io::Result<()> {
     let mut header = csv::Writer::from_writer(&mut out);
-    header.write_record(table.columns.iter().map(|column| &column.name))?;
+    let guarded = |name: &str| format!("{}{name}", if could_be_formula(name) { "'" } else { "" });
+    header.write_record(table.columns.iter().map(|column| guarded(&column.name)))?;
     header.flush()?;
     drop(header);
     let blocks: Vec<Range<usize>> = table.blocks(BLOCK_ROWS).collect();
@@ -50,6 +51,13 @@ fn format(table: &Table, rows: Range<usize>) -> io::Result<Vec<u8>> {
         writer.write_record(None::<&[u8]>)?;
     }
     writer.into_inner().map_err(|error| error.into_error())
+}
+
+/// A cell's text as it was before it was written.
+pub(super) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'')
+        .filter(|text| could_be_formula(text))
+        .unwrap_or(cell)
 }
 
 /// Whether a spreadsheet might run the text. Flags such as `-O3` must stay as they are, and can:

@@ -6,6 +6,7 @@ mod cltune;
 mod csv;
 mod find;
 mod header;
+pub mod ml;
 mod peers;
 mod records;
 mod text;

@@ -20,7 +20,7 @@ use serde::Serialize;
 
 pub use folder::{Folder, WriteError, write_file};
 pub use regret::write_regret;
-pub use summary::inert;
+pub use summary::{inert, plain};
 
 use crate::analysis::{Analysis, Table, Tables};
 use crate::formats::write_csv;

@@ -80,7 +80,7 @@ pub fn inert(text: &str) -> String {
 }
 
 /// Text that Markdown shows as it is, with no emphasis, link, tag or mention.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let mut escaped = String::new();
     for character in inert(text).chars() {
         match character {

@@ -7,6 +7,7 @@ mod confirming;
 mod error;
 mod following;
 mod growing;
+mod guided;
 mod pruning;
 mod recording;
 mod reduce;

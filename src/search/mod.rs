@@ -43,7 +43,7 @@ pub enum Ask<T> {
 
 impl Ask<Vec<Trial>> {
     /// These trials, if there are any. Otherwise it depends on whether more may come.
-    fn of(trials: Vec<Trial>, remaining: Option<u64>) -> Self {
+    pub(crate) fn of(trials: Vec<Trial>, remaining: Option<u64>) -> Self {
         match (trials.is_empty(), remaining) {
             (false, _) => Ask::Try(trials),
             (true, Some(0)) => Ask::Finished,

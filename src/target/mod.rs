@@ -32,6 +32,11 @@ pub trait Target: Sync {
     /// Adds what only the target knows of a trial, such as the line that replays it.
     fn annotate(&self, _trial: &Trial, _record: &mut Record) {}
 
+    /// The features that a workload's first run has shown, until a record has them.
+    fn features(&self, _workload: usize) -> Named<f64> {
+        Vec::new()
+    }
+
     /// The compiler's options, where the spec asks for them to be searched.
     fn catalogue(&self) -> Result<Option<Catalogue>, TargetError> {
         Ok(None)

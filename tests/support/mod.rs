@@ -232,3 +232,24 @@ pub fn start(project: &Project, arguments: &str) -> Child {
         .spawn()
         .unwrap()
 }
+
+/// Runs a script with the Python that has the peers and the table readers. Without one it skips, except in CI.
+pub fn python(project: &Project, script: &str) -> Option<String> {
+    let Ok(python) = env::var("TUNEWRIGHT_PYTHON") else {
+        assert!(
+            env::var("CI").as_deref() != Ok("true"),
+            "TUNEWRIGHT_PYTHON is not set"
+        );
+        eprintln!(
+            "skipped: TUNEWRIGHT_PYTHON must name a Python with the packages of scripts/test.sh"
+        );
+        return None;
+    };
+    let output = finish(
+        Command::new(python)
+            .args(["-c", script])
+            .current_dir(&project.folder),
+    );
+    assert_eq!(output.status, 0, "{}", output.stderr);
+    Some(output.stdout)
+}

@@ -28,6 +28,7 @@ use crate::process::Limit;
 use crate::source_files::is_compiled;
 use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec, Trial};
 use crate::store::Record;
+use crate::value::Named;
 use builds::{Builds, Slot};
 use compiler::Compiler;
 use extract::Streams;
@@ -167,6 +168,10 @@ impl Target for Program<'_> {
         let workloads = &self.commands.experiment.workloads;
         record.trained_on =
             (self.commands.trainer(trial)).map(|trainer| workloads[trainer.workload].dataset);
+    }
+
+    fn features(&self, workload: usize) -> Named<f64> {
+        self.features.seen(workload)
     }
 
     fn catalogue(&self) -> Result<Option<Catalogue>, TargetError> {

@@ -1,0 +1,185 @@
+//! Reads a set from its CSV files, ours or anybody's of the same shape.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::sheet::{Row, Sheet};
+use crate::analysis::{DEFAULT_THRESHOLD, Identity, Outcome};
+use crate::formats::Unreadable;
+use crate::prediction::{BASELINE, Example, Set, Solution};
+use crate::value::Name;
+
+type Examples = IndexMap<String, Example>;
+
+/// A workload's name, and its features by name.
+pub type Described = (String, Vec<(Name, f64)>);
+
+/// A report also has a `solutions.csv`, but none of these.
+pub fn is_set(folder: &Path) -> bool {
+    ["reactions.csv", "groups.csv", "reactions.parquet"]
+        .iter()
+        .any(|name| folder.join(name).exists())
+}
+
+pub fn read(folder: &Path) -> Result<Set, Unreadable> {
+    let mut set = Set {
+        solutions: solutions(&folder.join("solutions.csv"))?,
+        ..Set::default()
+    };
+    let mut examples = groups(&folder.join("groups.csv"))?;
+    reactions(&folder.join("reactions.csv"), &set.solutions, &mut examples)?;
+    let path = folder.join("features.csv");
+    if path.exists() {
+        let sheet = Sheet::read(&path, "workload")?;
+        let (workload, columns) = (sheet.column("workload")?, feature_columns(&sheet));
+        set.features = columns.iter().map(|(_, name)| *name).collect();
+        for row in sheet.rows() {
+            let example = example(&mut examples, row, workload)?;
+            if example.has_features() {
+                return Err(row.wrong(workload, "each workload once"));
+            }
+            example.features = set.align(&values(row, &columns)?);
+        }
+    }
+    examples.retain(|_, example| !example.reactions.is_empty());
+    // The order of the rows must not change a result.
+    examples.sort_unstable_keys();
+    set.examples = examples.into_values().collect();
+    for example in &mut set.examples {
+        example.class = example.class_at(DEFAULT_THRESHOLD);
+    }
+    Ok(set)
+}
+
+/// A file like `features.csv`, of workloads that are new.
+pub fn read_features(path: &Path) -> Result<Vec<Described>, Unreadable> {
+    let sheet = Sheet::read(path, "workload")?;
+    let (workload, columns) = (sheet.column("workload")?, feature_columns(&sheet));
+    let described = sheet
+        .rows()
+        .map(|row| Ok((row.text(workload).to_owned(), values(row, &columns)?)));
+    let described: Vec<Described> = described.collect::<Result<_, Unreadable>>()?;
+    Some(described)
+        .filter(|rows| !rows.is_empty())
+        .ok_or_else(|| sheet.error("it has no rows"))
+}
+
+/// A column without a name is the index that pandas writes.
+fn feature_columns(sheet: &Sheet) -> Vec<(usize, Name)> {
+    let columns = sheet.header.iter().enumerate();
+    let features =
+        columns.filter(|(_, name)| !name.is_empty() && !name.eq_ignore_ascii_case("workload"));
+    features
+        .map(|(at, name)| (at, name.to_lowercase().into()))
+        .collect()
+}
+
+fn values(row: Row, columns: &[(usize, Name)]) -> Result<Vec<(Name, f64)>, Unreadable> {
+    let value =
+        |(at, name): &(usize, Name)| Some(row.number(*at).transpose()?.map(|value| (*name, value)));
+    columns.iter().filter_map(value).collect()
+}
+
+fn solutions(path: &Path) -> Result<Vec<Solution>, Unreadable> {
+    let sheet = Sheet::read(path, "solution")?;
+    let (number, flags) = (sheet.column("solution")?, sheet.column("flags")?);
+    let mut solutions = BTreeMap::new();
+    for row in sheet.rows() {
+        if solutions
+            .insert(row.whole(number)?, row.text(flags).into())
+            .is_some()
+        {
+            return Err(row.wrong(number, "each solution once"));
+        }
+    }
+    if !solutions.contains_key(&0) {
+        return Err(sheet.error("it has no solution 0, which is the baseline"));
+    }
+    Ok(solutions
+        .into_iter()
+        .map(|(number, flags)| Solution { number, flags })
+        .collect())
+}
+
+fn groups(path: &Path) -> Result<Examples, Unreadable> {
+    let sheet = Sheet::read(path, "workload")?;
+    let (workload, program) = (sheet.column("workload")?, sheet.column("program")?);
+    let mut examples = Examples::new();
+    let mut applications = BTreeMap::new();
+    for row in sheet.rows() {
+        let optional = |name| Name::from(sheet.find(name).map_or("", |column| row.text(column)));
+        let identity = Identity {
+            program: row.filled(program)?.into(),
+            command: optional("command"),
+            dataset: optional("dataset"),
+            compiler: optional("compiler"),
+            cpu: optional("machine"),
+            ..Identity::default()
+        };
+        let application = Some(optional("application"))
+            .filter(|name| !name.is_empty())
+            .unwrap_or(identity.program);
+        // Else a program would be in training while its application is held out.
+        let first = *applications.entry(identity.program).or_insert(application);
+        if first != application {
+            return Err(row.error(format!(
+                "the program `{}` is in two applications, `{first}` and `{application}`",
+                identity.program
+            )));
+        }
+        let name = row.filled(workload)?.to_owned();
+        let example = Example {
+            name: name.clone(),
+            identity,
+            application,
+            features: Vec::new(),
+            reactions: BTreeMap::new(),
+            class: BASELINE,
+        };
+        if examples.insert(name, example).is_some() {
+            return Err(row.wrong(workload, "each workload once"));
+        }
+    }
+    Ok(examples)
+}
+
+fn reactions(
+    path: &Path,
+    solutions: &[Solution],
+    examples: &mut Examples,
+) -> Result<(), Unreadable> {
+    let sheet = Sheet::read(path, "workload")?;
+    let (workload, solution) = (sheet.column("workload")?, sheet.column("solution")?);
+    let speedup = sheet.column("speedup")?;
+    for row in sheet.rows() {
+        let position = solutions.binary_search_by_key(&row.whole(solution)?, |known| known.number);
+        let position = position.map_err(|_| row.wrong(solution, "one that solutions.csv has"))?;
+        let (example, value) = (example(examples, row, workload)?, row.number(speedup)?);
+        if value.is_some_and(|value| value <= 0.0) {
+            return Err(row.wrong(
+                speedup,
+                "a ratio above 0, or nothing where it was not measured",
+            ));
+        }
+        if position != BASELINE
+            && example
+                .reactions
+                .insert(position, value.ok_or(Outcome::Missing))
+                .is_some()
+        {
+            return Err(row.wrong(solution, "each solution once for a workload"));
+        }
+    }
+    Ok(())
+}
+
+fn example<'a>(
+    examples: &'a mut Examples,
+    row: Row,
+    column: usize,
+) -> Result<&'a mut Example, Unreadable> {
+    let known = examples.get_mut(row.filled(column)?);
+    known.ok_or_else(|| row.wrong(column, "one that groups.csv has"))
+}
