@@ -93,7 +93,7 @@ fn tuples_move_together_however_they_are_written() {
     }
     let project = with("{ file = 'shapes.csv' }");
     for file in [
-        "M,N\n1,2\n3,4",
+        "M,N,Remarks\n1,2\n3,4,",
         "\u{feff}sep=;\r\nM; N;\r\n\r\n1; 2;\r\n;;\r\n\"3\";4;\r\n",
         "# sizes, by layer\nM\tN\r1\t2\r3\t4\r",
     ] {

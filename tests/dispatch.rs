@@ -274,7 +274,7 @@ fn results_that_give_no_dispatcher_say_why() {
         (tiles(1, &[1.0]), "", "two or more datasets"),
         (two.clone(), "--loss 5", "5% or 0.05"),
         (
-            other(json!({"experiment": "b"})),
+            other(json!({"experiment": "b", "param.U": 1})),
             "",
             "--where experiment=GLOB",
         ),

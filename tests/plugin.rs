@@ -135,7 +135,7 @@ fn a_plugin_that_goes_wrong_is_named_and_the_run_resumes() {
         &["exit status 127"],
     );
 
-    project.write("answers", [first, second, FINISH, ""].join("\n"));
+    project.write("answers", [first, second, "finish", ""].join("\n"));
     assert_mentions(
         &project.succeed("collect spec.toml").stdout,
         &["winner: T=2"],

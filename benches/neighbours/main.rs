@@ -3,6 +3,8 @@
 //!
 //!     cargo bench --bench neighbours                  # three simulated families of 15 inputs
 //!     cargo bench --bench neighbours -- SPEC DATA     # the records of a full search of SPEC
+//!
+//! `JOBS=16` keeps that many trials out at a time, as that many builders do.
 
 mod family;
 mod measure;
@@ -22,6 +24,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         [spec, data] => vec![Family::recorded(spec.as_ref(), data.as_ref())?],
         _ => return Err("expected no arguments, or a spec and its records".into()),
     };
-    families.iter().for_each(measure::compare);
+    let jobs = std::env::var("JOBS").map_or(Ok(1), |jobs| jobs.parse())?;
+    families
+        .iter()
+        .for_each(|family| measure::compare(family, jobs));
     Ok(())
 }

@@ -128,7 +128,11 @@ fn describe(summary: &Summary) -> String {
         (summary.failed, "failed"),
     ]
     .into_iter();
-    let left_out = (left_out.filter(|(count, _)| *count > 0))
-        .map(|(count, what)| format!("on {} the pick {what}", counted(count, "input")));
+    let left_out = (left_out.filter(|(count, _)| *count > 0)).map(|(count, what)| {
+        format!(
+            "not counting {} where the pick {what}",
+            counted(count, "input")
+        )
+    });
     Vec::from_iter(known.into_iter().chain(left_out)).join("; ")
 }

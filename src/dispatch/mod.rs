@@ -178,6 +178,8 @@ fn check(sweeps: &[Sweep], model: &Sweep) -> Result<(), DispatchError> {
                 return Err(DispatchError::Mixed(key, theirs, ours));
             }
         }
+    }
+    for sweep in sweeps {
         if (&sweep.inputs, &sweep.parameters, &sweep.caps)
             != (&model.inputs, &model.parameters, &model.caps)
         {

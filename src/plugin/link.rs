@@ -90,14 +90,20 @@ impl<'a> Plugin<'a> {
                 cause: cause.replace(char::is_control, " "),
             });
         }
-        Ok(None)
+        // A time budget that is shorter than the timeout must not hide that the plugin is mute.
+        let waited = Duration::from_secs(asked.elapsed().as_secs());
+        match self.lines == 0 && cancel.signal().is_none() && !waited.is_zero() {
+            true => Err(Fault::Stalled(waited)),
+            false => Ok(None),
+        }
     }
 
     /// Closes the plugin's input, and gives it a moment to end by itself.
     pub fn dismiss(mut self, cancel: &Cancel) {
         self.input = None;
-        let cancel = cancel.until(Some(Instant::now() + GRACE));
+        let dismissed = Instant::now();
         while !cancel.is_set()
+            && dismissed.elapsed() < GRACE
             && self.output.recv_timeout(TICK) != Err(RecvTimeoutError::Disconnected)
         {}
     }

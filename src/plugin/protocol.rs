@@ -125,6 +125,9 @@ impl<'a> Protocol<'a> {
 
     /// The trials that a line asks for; `None` for `finish`.
     pub fn understand(&self, line: &str) -> Result<Option<Vec<Trial>>, String> {
+        if line.trim_matches('"') == "finish" {
+            return Ok(None);
+        }
         let answer: Json = serde_json::from_str(line)
             .map_err(|error| format!("it is not JSON ({error}); print anything else to stderr"))?;
         let sets = match (&answer["keys"], &answer["finish"]) {

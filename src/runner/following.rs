@@ -138,7 +138,7 @@ impl Follower<'_> {
                 None => break,
             }
         }
-        plugin.dismiss(runner.cancel);
+        plugin.dismiss(&runner.cancel.until(self.run.deadline));
         Ok(())
     }
 

@@ -20,7 +20,7 @@ pub struct PerWorkload<'a> {
     open: Range<usize>,
     /// `None` when each lane searches by itself.
     sharing: Option<Sharing>,
-    next: usize,
+    asked: usize,
     notes: Vec<String>,
 }
 
@@ -29,7 +29,6 @@ struct Sharing {
     turns: Vec<Turns>,
     /// Whether every lane covers its space. They then keep in step, and so share their builds.
     in_step: bool,
-    is_new: bool,
 }
 
 impl<'a> PerWorkload<'a> {
@@ -52,14 +51,13 @@ impl<'a> PerWorkload<'a> {
             turns: Turns::all(workloads, &budget, !relatives.is_empty()),
             relatives,
             in_step: (workloads.iter()).all(|w| method.covers(&w.space, budget(&w.space))),
-            is_new: true,
         });
         PerWorkload {
             workloads,
             lanes: workloads.iter().map(lane).collect(),
             open: 0..workloads.len(),
             sharing,
-            next: 0,
+            asked: 0,
             notes: Vec::new(),
         }
     }
@@ -91,7 +89,7 @@ impl<'a> PerWorkload<'a> {
         let others = (self.workloads.iter().zip(&self.lanes))
             .map(|(other, lane)| (&other.inputs, lane.ledger()))
             .chain(sharing.relatives.iter().map(|r| (&r.inputs, &r.ledger)))
-            .filter(|(inputs, ledger)| **inputs != own.inputs && ledger.settled() > 1);
+            .filter(|(inputs, ledger)| ledger.settled() > 1 && **inputs != own.inputs);
         let mut neighbours = Vec::from_iter(others.map(|(inputs, ledger)| Neighbour {
             distance: distance(&own.inputs, inputs),
             ledger,
@@ -108,11 +106,38 @@ impl<'a> PerWorkload<'a> {
         chosen
     }
 
+    /// The lanes with work left, the next first. Parallel trials go to one lane too: spread over
+    /// several, they would start before there is a winner to start from.
+    fn by_turn(&self, sharing: &Sharing) -> Vec<usize> {
+        let mut lanes = Vec::from_iter(
+            self.open
+                .clone()
+                .filter(|at| self.lanes[*at].remaining() != Some(0)),
+        );
+        lanes.sort_by_cached_key(|at| {
+            sharing.turns[*at].place(self.lanes[*at].ledger().len() as u64)
+        });
+        lanes
+    }
+
+    /// One trial, so that the next can build on more results. But the runner learns from the first
+    /// answer which resumed workloads have work left, so that has a trial for each.
+    fn ask_in_turn(&mut self, lanes: Vec<usize>) -> Vec<Trial> {
+        let mut trials = Vec::new();
+        for workload in lanes {
+            if trials.is_empty() || self.asked == 0 && self.lanes[workload].ledger().settled() > 0 {
+                trials.extend(self.ask_lane(workload));
+            }
+        }
+        self.asked += 1;
+        trials
+    }
+
     fn ask_in_step(&mut self, count: usize) -> Vec<Trial> {
         let (mut trials, mut passes) = (Vec::new(), 0);
         while trials.len() < count && passes < self.open.len() {
-            let workload = self.open.start + self.next % self.open.len();
-            self.next += 1;
+            let workload = self.open.start + self.asked % self.open.len();
+            self.asked += 1;
             passes += 1;
             if let Some(trial) = self.ask_lane(workload) {
                 trials.push(trial);
@@ -125,26 +150,8 @@ impl<'a> PerWorkload<'a> {
 
 impl Search for PerWorkload<'_> {
     fn ask(&mut self, count: usize) -> Ask<Vec<Trial>> {
-        let trials = match &mut self.sharing {
-            Some(sharing) if !sharing.in_step => {
-                let lanes = self
-                    .open
-                    .clone()
-                    .filter(|at| self.lanes[*at].remaining() != Some(0));
-                let tried = |at: usize| self.lanes[at].ledger().len() as u64;
-                let mut waiting = Vec::from_iter(lanes);
-                waiting.sort_by_cached_key(|at| sharing.turns[*at].place(tried(*at)));
-                // The runner learns from the first answer which resumed workloads have work left.
-                let is_first = std::mem::take(&mut sharing.is_new);
-                let mut trials = Vec::new();
-                for workload in waiting {
-                    if trials.is_empty() || is_first && self.lanes[workload].ledger().settled() > 0
-                    {
-                        trials.extend(self.ask_lane(workload));
-                    }
-                }
-                trials
-            }
+        let trials = match &self.sharing {
+            Some(sharing) if !sharing.in_step => self.ask_in_turn(self.by_turn(sharing)),
             _ => self.ask_in_step(count),
         };
         Ask::of(trials, self.remaining())

@@ -48,6 +48,7 @@ fn parse(text: &str) -> Result<Tuples, (u64, String)> {
             header.get(at).unwrap_or(""),
             cells.clone().find(|(_, cell)| !cell.is_empty()),
         ) {
+            (_, None) if !body.is_empty() => {}
             ("", None) => {}
             ("", Some((line, cell))) => {
                 let cause = format!(
