@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::analysis::units::{change, ratio, seconds};
 use crate::flags::{self, Family, Usage, changes_results, needs_this_cpu};
 use crate::formats::winners::Winner;
-use crate::proof::{Best, Contribution, Standing, Verdict, contributions};
+use crate::proof::{Best, Contribution, Standing, Verdict, changes, contributions};
 use crate::quoting::quote;
 use crate::report::inert;
 use crate::spec::{Experiment, Subject};
@@ -35,7 +35,7 @@ pub struct Answer {
     command: Option<String>,
     #[serde(skip)]
     finding: String,
-    /// Why there is no gain.
+    /// Why there is no gain, or what is left to do.
     #[serde(skip)]
     remark: Option<String>,
 }
@@ -56,6 +56,8 @@ impl Answer {
             .confirmation
             .as_ref()
             .and_then(|confirmation| confirmation.contenders.first());
+        let contributions = contributions(&records, best.baseline, best.record);
+        let is_whole = contributions.is_empty() && changes(best.baseline, best.record).len() > 1;
         let remark = match closest {
             _ if standing.baseline.too_short() => Some(
                 "the time is too near the timer's resolution to compare: time more work".to_owned(),
@@ -67,6 +69,15 @@ impl Answer {
                     "closest: {} at {speedup}, 95% interval {low} to {high}",
                     closest.record.describe()
                 ))
+            }
+            _ if is_whole
+                && best.verdict == Verdict::Confirmed
+                && experiment.flag_sets.are_searched =>
+            {
+                Some(
+                    "`tunewright prune` tells what each flag is worth, and drops the idle ones"
+                        .to_owned(),
+                )
             }
             _ => None,
         };
@@ -87,7 +98,7 @@ impl Answer {
                 None => replay,
             }),
             remark,
-            contributions: contributions(&records, best.baseline, best.record),
+            contributions,
             trained_on: best.record.trained_on,
             cautions: cautions(best.baseline, best.record),
             usage: usage(experiment, best.record.flags, best.record.compiler),

@@ -6,6 +6,8 @@ use super::analyze::Sources;
 use super::exit::Exit;
 use crate::analysis::{Analysis, Filter, Numbering, Settings, Workload};
 use crate::formats::winners::{Winner, Winners};
+use crate::report::inert;
+use crate::spec::parse_flags;
 use crate::value::Name;
 
 pub struct Stored {
@@ -33,10 +35,27 @@ pub fn read(
             None => others.push(path.clone()),
         }
     }
-    if others.is_empty() {
-        return Ok(stored);
+    if !others.is_empty() {
+        stored.extend(analysed(&others, filters, number)?);
     }
-    let mut sources = Sources::all_of(&others);
+    for Stored { winner, .. } in &mut stored {
+        let flags = winner.best_flags;
+        winner.best_flags = parse_flags(&flags).map_err(|error| {
+            Exit::usage(format_args!(
+                "the stored flags `{}`: {error}",
+                inert(&flags)
+            ))
+        })?;
+    }
+    Ok(stored)
+}
+
+fn analysed(
+    paths: &[PathBuf],
+    filters: &[Filter],
+    number: Option<u32>,
+) -> Result<Vec<Stored>, Exit> {
+    let mut sources = Sources::all_of(paths);
     sources.filters = filters.to_vec();
     let (found, settings) = (
         sources.read()?,
@@ -71,6 +90,5 @@ pub fn read(
             is_baseline: record.baseline,
         })
     };
-    stored.extend(analysis.workloads.iter().filter_map(of_workload));
-    Ok(stored)
+    Ok(analysis.workloads.iter().filter_map(of_workload).collect())
 }

@@ -36,6 +36,13 @@ static MEANING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Stored results may be anybody's, and a flag that names a file or a plugin could run anything.
+static OPTIMISER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:-[Ofm]|--param[ =]|-Wa,-m|-mllvm -|-C ?(?:opt-level|lto|codegen-units|target-|no-vectorize|llvm-args))[\w=+-]*$",
+    )
+});
+
 static CPU: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^-(?:march=|mcpu=|m(?:avx|sse[34]|ssse|fma|bmi|popcnt|lzcnt|f16c)|xHost|C ?target-(?:cpu|feature)=)",
@@ -87,7 +94,12 @@ impl Policy {
             && !(self.fast_math || holds(unit, NO_FUSING) || holds(baseline, NO_FUSING));
         !self.bars(baseline, unit)
             && split(unit).all(|flag| {
-                is_asked(flag) || (is_free(flag) && !changes_results(flag) && !brings_fusing)
+                is_asked(flag)
+                    || (OPTIMISER.is_match(flag)
+                        && !flag.contains("plugin")
+                        && is_free(flag)
+                        && !changes_results(flag)
+                        && !brings_fusing)
             })
     }
 
@@ -105,7 +117,7 @@ mod tests {
 
     #[test]
     fn only_what_is_safe_or_asked_for_is_left() {
-        let flags = "-O2 -march=native -ffp-contract=off -ffast-math -fpack-struct=4 -fno-wrapv -ftracer -fno-web";
+        let flags = "-O2 -march=native -ffp-contract=off -ffast-math -fpack-struct=4 -fno-wrapv -ftracer -fno-web -fplugin=x -B/x -DX";
         let left = |policy: Policy| policy.restrict("-O3 -fweb".into(), flags.into());
         let safe = "-O2 -fweb -march=native -ffp-contract=off";
         assert_eq!(left(Policy::default()), format!("{safe} -ftracer"));

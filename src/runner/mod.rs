@@ -2,9 +2,11 @@
 //! stored records alone, so a second run goes on where the first stopped.
 
 mod bench;
+mod changes;
 mod choosing;
 mod confirming;
 mod error;
+mod failures;
 mod following;
 mod growing;
 mod guided;
@@ -36,7 +38,7 @@ use sheet::Sheet;
 
 pub use bench::Processors;
 pub use error::RunError;
-pub use pruning::Reduction;
+pub use revisiting::Reduction;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -270,6 +272,12 @@ impl Run<'_> {
         let (one_look, builds) = costs.fold((Duration::ZERO, Duration::ZERO), |sums, costs| {
             (sums.0 + costs.0, sums.1 + costs.1)
         });
+        // Datasets that share their builds have one in hand, or two with a profile.
+        let sharing = self
+            .sheets
+            .iter()
+            .filter(|sheet| sheet.lock().shares_builds());
+        let builds = builds / (sharing.count() as u32).div_ceil(2).max(1);
         let reserve = (2 * one_look).min(span / 4).max(one_look);
         let pruning = self.time_to_prune(span / 5);
         // What is kept for a confirmation's later looks is seldom needed, and then goes to pruning.

@@ -1,73 +1,27 @@
-//! The prune phase: takes a configuration back towards the baseline while its gain, or its
-//! failure, holds.
+//! The prune phase: takes a configuration back towards the baseline while its gain holds.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
+use super::changes::{changes, part};
 use super::reduce::reduce;
 use super::rounds::Entrant;
-use super::sheet::Locator;
+use super::sheet::{Locator, configuration};
 use super::{Event, Run};
-use crate::flags::{self, Edit};
 use crate::proof::{LOOKS, Standing, Verdict, ratios};
-use crate::spec::{Experiment, Trial};
-use crate::store::{Phase, Record, Statistic, Status};
-use crate::target::Failure;
+use crate::spec::Trial;
+use crate::store::{Phase, Record, Statistic};
 
 /// The share of time that one step may lose, and all together. They never take more than a quarter
 /// of the gain.
-const STEP_LOSS: f64 = 0.01;
-const TOTAL_LOSS: f64 = 0.02;
+const STEP_LOSS: f64 = 0.007;
+const TOTAL_LOSS: f64 = 0.01;
 
 const ROUNDS: usize = LOOKS[0];
 
 /// One that is this much slower in each of so many rounds gets no more.
 const CLEAR_LOSS: (f64, usize) = (1.04, 3);
-
-/// One way in which a trial differs from the baseline.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Change {
-    Flag(Edit),
-    /// The parameter's position, and its value's.
-    Parameter(usize, u32),
-}
-
-pub fn changes(experiment: &Experiment, trial: &Trial) -> Vec<Change> {
-    let edits = flags::edits(experiment.flag_sets.baseline(), experiment.flags(trial));
-    let usual = &experiment.workloads[trial.workload].baseline;
-    let others = (1..usual.len()).filter(|at| trial.config[*at] != usual[*at]);
-    let others = others.map(|at| Change::Parameter(at, trial.config[at]));
-    edits.into_iter().map(Change::Flag).chain(others).collect()
-}
-
-/// The baseline with some of a trial's changes.
-fn part(experiment: &Experiment, whole: &Trial, kept: &[Change]) -> Trial {
-    let (mut trial, mut edits) = (experiment.baseline(whole.workload), Vec::new());
-    for change in kept {
-        match *change {
-            Change::Flag(edit) => edits.push(edit),
-            Change::Parameter(at, index) => trial.config[at] = index,
-        }
-    }
-    let (baseline, flags) = (experiment.flag_sets.baseline(), experiment.flags(whole));
-    let has_all = edits.len() == flags::edits(baseline, flags).len();
-    experiment.with_flags(
-        &trial,
-        if has_all {
-            flags
-        } else {
-            flags::edited(baseline, &edits)
-        },
-    )
-}
-
-/// A configuration, and what pruning has left of it.
-pub struct Reduction {
-    pub workload: usize,
-    pub from: Record,
-    pub to: Record,
-}
 
 /// About how long one step takes that tries so many trials, and then the last confirmation.
 fn step_cost(trials: usize, jobs: usize, build: Duration, wall: Duration) -> [Duration; 2] {
@@ -99,7 +53,7 @@ impl Run<'_> {
         Some((trial, best.gain, is_pruned))
     }
 
-    /// The time for pruning the leaders, up to `most`; none if not even one step fits in that.
+    /// The time for pruning the leaders, up to `most`; none unless two steps fit in that.
     pub(super) fn time_to_prune(&self, most: Duration) -> Duration {
         let (experiment, options) = (self.runner.experiment, self.runner.options);
         let costs = self
@@ -116,7 +70,7 @@ impl Run<'_> {
         let [step, last] = costs.fold([Duration::ZERO; 2], |sums, costs| {
             [sums[0] + costs[0], sums[1] + costs[1]]
         });
-        if step + last > most {
+        if 2 * step + last > most {
             Duration::ZERO
         } else {
             (3 * step + last).min(most)
@@ -135,15 +89,16 @@ impl Run<'_> {
     pub(super) fn prune(
         &self,
         bench: &mut Bench,
-        whole: &Trial,
+        given: &Trial,
         gain: f64,
         verdict: Phase,
     ) -> Result<Trial, Halt> {
         let experiment = self.runner.experiment;
-        let all = changes(experiment, whole);
+        let whole = &self.shortest_twin(given).unwrap_or_else(|| given.clone());
         let most = TOTAL_LOSS.min(gain.ln() / 4.0);
-        let (mut records, mut lost, mut builds) = (Vec::new(), HashMap::new(), Vec::new());
-        let kept = reduce(all.clone(), |kept, shorter| {
+        let (mut records, mut builds) = (Vec::new(), Vec::new());
+        let mut lost: HashMap<Trial, f64> = HashMap::new();
+        let kept = reduce(changes(experiment, whole), |kept, shorter| {
             let trials = Vec::from_iter(shorter.iter().map(|list| part(experiment, whole, list)));
             let current = part(experiment, whole, kept);
             self.runner.sink.tell(Event::Pruning {
@@ -154,28 +109,25 @@ impl Run<'_> {
                 lost.get(&current).copied().unwrap_or(0.0),
                 self.race(bench, current, &trials)?,
             );
-            for entrant in entrants.iter().skip(1) {
-                let loss = self
-                    .loss(&entrants[0], entrant)
-                    .filter(|loss| *loss <= STEP_LOSS && so_far + loss <= most);
-                match loss {
-                    Some(loss) => drop(lost.insert(entrant.trial.clone(), so_far + loss)),
-                    None => drop(lost.remove(&entrant.trial)),
-                }
-            }
-            records.extend(self.twins_filled(&entrants));
-            let has_run = |trial: &Trial| entrants.iter().any(|entrant| entrant.trial == *trial);
+            let holding = entrants.iter().skip(1).filter_map(|entrant| {
+                let loss = self.loss(&entrants[0], entrant)?;
+                (loss <= STEP_LOSS && so_far + loss <= most)
+                    .then(|| (entrant.trial.clone(), so_far + loss))
+            });
+            let holding: HashMap<Trial, f64> = holding.collect();
             let losses = trials
                 .iter()
-                .map(|trial| lost.get(trial).copied().filter(|_| has_run(trial)))
+                .map(|trial| holding.get(trial).copied())
                 .collect();
+            lost.extend(holding);
+            records.extend(self.twins_filled(&entrants));
+            // A later step, or the last confirmation, needs some of them again.
             builds.extend(entrants.into_iter().map(|entrant| entrant.build));
             Ok::<_, Halt>(losses)
         })?;
 
-        let mut left = whole.clone();
-        if kept.len() < all.len() {
-            let shorter = part(experiment, whole, &kept);
+        let (mut left, shorter) = (given.clone(), part(experiment, whole, &kept));
+        if shorter != left {
             let (entrants, gain) = self.duel(bench, &shorter, 1.0)?;
             let holds = gain.is_some_and(|gain| gain.is_confirmed());
             records.extend(self.group(&entrants, if holds { verdict } else { Phase::Prune }));
@@ -183,6 +135,31 @@ impl Run<'_> {
         }
         self.commit(whole.workload, records)?;
         Ok(left)
+    }
+
+    /// The fewest changes that the search has found to give the same program as the trial.
+    fn shortest_twin(&self, trial: &Trial) -> Option<Trial> {
+        let (experiment, sheet) = (self.runner.experiment, self.sheets[trial.workload].lock());
+        let (locator, own) = (
+            Locator::new(experiment, trial.workload),
+            changes(experiment, trial),
+        );
+        let wanted = configuration(experiment, trial);
+        let original = sheet
+            .records
+            .iter()
+            .find(|record| record.configuration() == wanted)?;
+        let twins = sheet
+            .records
+            .iter()
+            .filter(|record| record.same_as.is_some_and(|id| id == original.id));
+        let twins = twins
+            .filter_map(|record| locator.find(record))
+            .map(|twin| (changes(experiment, &twin).len(), twin));
+        twins
+            .filter(|(count, _)| *count < own.len())
+            .min_by_key(|(count, _)| *count)
+            .map(|(_, twin)| twin)
     }
 
     /// Nothing when the time is too short, or no trial is valid.
@@ -270,93 +247,5 @@ impl Run<'_> {
             .enumerate()
             .map(filled)
             .collect()
-    }
-
-    /// The fewest of a trial's changes that fail in the same way, and that one's record.
-    pub(super) fn reduce_failure(
-        &self,
-        bench: &mut Bench,
-        whole: &Trial,
-        failure: &Failure,
-    ) -> Result<Trial, Halt> {
-        let experiment = self.runner.experiment;
-        // A wrong answer's message quotes the answer.
-        let way = |failure: &Failure| {
-            (
-                failure.status,
-                failure
-                    .message
-                    .lines()
-                    .next()
-                    .filter(|_| failure.status != Status::WrongOutput)
-                    .map(str::to_owned),
-            )
-        };
-        let kept = reduce(changes(experiment, whole), |kept, shorter| {
-            self.runner.sink.tell(Event::Pruning {
-                dataset: &experiment.workloads[whole.workload].dataset,
-                changes: kept.len(),
-            });
-            let trials = Vec::from_iter(shorter.iter().map(|list| part(experiment, whole, list)));
-            let failures = self.try_once(
-                bench,
-                trials
-                    .iter()
-                    .filter(|trial| experiment.allows(trial))
-                    .cloned()
-                    .collect(),
-            )?;
-            let fails_alike = |trial| {
-                failures
-                    .get(trial)
-                    .is_some_and(|other| way(other) == way(failure))
-            };
-            Ok::<_, Halt>(
-                trials
-                    .iter()
-                    .map(|trial| fails_alike(trial).then_some(0.0))
-                    .collect(),
-            )
-        })?;
-        Ok(part(experiment, whole, &kept))
-    }
-
-    /// Builds and runs each trial, records it, and gives the failures.
-    pub(super) fn try_once(
-        &self,
-        bench: &mut Bench,
-        trials: Vec<Trial>,
-    ) -> Result<HashMap<Trial, Failure>, Halt> {
-        let mut failures = HashMap::new();
-        let entrants = if trials.is_empty() {
-            Vec::new()
-        } else {
-            self.enter(bench, trials)?
-        };
-        let _lease = bench.lease_to_time()?;
-        for Entrant {
-            trial,
-            build,
-            mut outcome,
-            running,
-        } in entrants
-        {
-            if running {
-                outcome = bench.repeat(&trial, self.limits(trial.workload), <[f64]>::is_empty)?;
-            }
-            let stamp = self.sheets[trial.workload].lock().stamp.clone();
-            self.commit(
-                trial.workload,
-                vec![
-                    self.runner
-                        .record(&stamp, &trial, Phase::Prune, &build, outcome.as_deref()),
-                ],
-            )?;
-            if let Err(failure) = outcome {
-                self.blame(bench, trial.workload, &failure)?;
-                failures.insert(trial, failure);
-            }
-        }
-        Ok(failures)
     }
 }

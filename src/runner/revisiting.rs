@@ -1,14 +1,17 @@
 //! Runs that search nothing, and come back to configurations that are known: `prune` and `replay`.
 
 use super::bench::{Bench, Halt};
-use super::pruning::{Change, Reduction, changes};
-use super::sheet::{Locator, configuration};
+use super::sheet::configuration;
 use super::{History, Run, RunError, Runner};
 use crate::spec::Trial;
-use crate::store::{Phase, Record, Status};
+use crate::store::{Phase, Record};
 
-/// How many of a workload's stored failures are reduced.
-const FAILURES: usize = 5;
+/// A configuration, and what pruning has left of it.
+pub struct Reduction {
+    pub workload: usize,
+    pub from: Record,
+    pub to: Record,
+}
 
 impl<'a> Runner<'a> {
     /// Measures each trial against the baseline until it is clear on which side of `mark` its gain
@@ -84,48 +87,6 @@ impl Run<'_> {
             }
             _ => Ok(trial.clone()),
         }
-    }
-
-    /// Failures that hold one of the `culprits`, to which this adds, tell nothing new.
-    fn reduce_failures(
-        &self,
-        bench: &mut Bench,
-        workload: usize,
-        culprits: &mut Vec<Vec<Change>>,
-        mut report: impl FnMut(&Trial, &Trial),
-    ) -> Result<(), Halt> {
-        let (experiment, known) = (self.runner.experiment, culprits.len());
-        let locator = Locator::new(experiment, workload);
-        let is_failure = |record: &&Record| {
-            record.phase == Phase::Search
-                && matches!(
-                    record.status,
-                    Status::BuildFailed | Status::Crashed | Status::WrongOutput
-                )
-        };
-        let failed = Vec::from_iter(
-            self.sheets[workload]
-                .lock()
-                .records
-                .iter()
-                .filter(is_failure)
-                .filter_map(|record| locator.find(record)),
-        );
-        for trial in failed {
-            let own = changes(experiment, &trial);
-            let is_explained = culprits
-                .iter()
-                .any(|culprit| culprit.iter().all(|change| own.contains(change)));
-            if is_explained || culprits.len() >= known + FAILURES {
-                continue;
-            }
-            if let Some(failure) = self.try_once(bench, vec![trial.clone()])?.get(&trial) {
-                let fewest = self.reduce_failure(bench, &trial, failure)?;
-                culprits.push(changes(experiment, &fewest));
-                report(&trial, &fewest);
-            }
-        }
-        Ok(())
     }
 
     fn reduction(&self, from: &Trial, to: &Trial) -> Option<Reduction> {

@@ -74,11 +74,7 @@ impl Run<'_> {
     /// Where workers share their builds, makes them on all cores, and holds them.
     fn build_ahead(&self, bench: &Bench, trials: &[Trial]) -> Vec<Build> {
         let (runner, cancel) = (self.runner, bench.cancel);
-        let are_shared = self.sheets[trials[0].workload]
-            .lock()
-            .baseline
-            .as_ref()
-            .is_some_and(|(build, _)| build.keep.is_some());
+        let are_shared = self.sheets[trials[0].workload].lock().shares_builds();
         let workers = runner
             .options
             .jobs
@@ -212,6 +208,9 @@ impl Run<'_> {
             look,
         )?;
         self.unless_failed(&entrants[0])?;
+        if entrants[0].costs().is_empty() {
+            return Err(Halt::Cancelled);
+        }
         let gain = judge(&entrants);
         Ok((entrants, gain))
     }

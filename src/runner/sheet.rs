@@ -226,6 +226,13 @@ impl Sheet {
         }
     }
 
+    /// Whether a build is there for every worker, and can be kept.
+    pub fn shares_builds(&self) -> bool {
+        self.baseline
+            .as_ref()
+            .is_some_and(|(build, _)| build.keep.is_some())
+    }
+
     /// How long the leader's build takes, and a run of the baseline.
     pub fn pace(&self) -> (Duration, Duration) {
         let Some((baseline, wall)) = &self.baseline else {
@@ -252,7 +259,7 @@ impl Sheet {
             .map(Build::duration)
             .max()
             .unwrap_or_default();
-        let builds = if baseline.keep.is_some() {
+        let builds = if self.shares_builds() {
             1
         } else {
             FINALISTS + 2

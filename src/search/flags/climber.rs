@@ -12,7 +12,7 @@ use crate::flags::{self, Catalogue, PROFILE, Tier};
 use crate::value::Name;
 
 /// What each flag must gain to be kept, and what a profile must gain besides: its builds are slow.
-const FLAG_PRICE: f64 = 0.004;
+const FLAG_PRICE: f64 = 0.003;
 const PROFILE_PRICE: f64 = 0.008;
 
 /// Changes of log time within these are taken for noise.
@@ -25,6 +25,8 @@ const LAST_HOPE: f64 = 0.0001;
 /// A leader is judged by its variations too once it has this many: it may have been lucky.
 const WITNESSES: usize = 6;
 
+const LARGEST_GROUP: usize = 64;
+
 /// The hope that a choice starts with, and how many like it are tried at once.
 fn prior(tier: Tier) -> (f64, usize) {
     match tier {
@@ -33,7 +35,7 @@ fn prior(tier: Tier) -> (f64, usize) {
         Tier::Known => (0.3, 3),
         Tier::Listed => (0.07, 10),
         Tier::Setting => (0.05, 30),
-        Tier::Usual => (0.03, 64),
+        Tier::Usual => (0.03, LARGEST_GROUP),
     }
 }
 
@@ -183,18 +185,27 @@ impl<'a> Climber<'a> {
         };
         for prospect in self.prospects.iter_mut().filter(is_cause) {
             let is_alone = within(&point.fresh, &prospect.units);
+            // What does no harm is next tried in more company, where it may meet its partner.
+            let wider = (3 * prospect.company).min(LARGEST_GROUP);
             match change {
                 _ if is_twin => {
                     prospect.hope *= 0.15;
                     prospect.idle_in = parent.binary;
+                    prospect.company = wider;
                 }
-                ..GAIN => prospect.hope = prospect.hope.max(1.0 / count as f64),
+                ..GAIN => {
+                    prospect.hope = prospect.hope.max(1.0 / count as f64);
+                    prospect.company = count.div_ceil(2);
+                }
                 LOSS.. if is_alone => prospect.hope *= 0.03,
                 LOSS.. => {
                     prospect.hope *= 0.3;
                     prospect.company = prospect.company.min(count.div_ceil(2));
                 }
-                _ => prospect.hope *= 0.12,
+                _ => {
+                    prospect.hope *= 0.12;
+                    prospect.company = wider;
+                }
             }
         }
     }
@@ -207,11 +218,10 @@ impl<'a> Climber<'a> {
             _ => own,
         };
         let is_guided = point.units.iter().any(|unit| *unit == PROFILE);
-        Some(
-            witnessed
-                + FLAG_PRICE * point.units.len() as f64
-                + PROFILE_PRICE * f64::from(is_guided),
-        )
+        // A large group that gains must come to lead, or it would never be halved.
+        let (fresh, all) = (point.fresh.len() as f64, point.units.len() as f64);
+        let flags = all - fresh + (1.0 + fresh).log2();
+        Some(witnessed + FLAG_PRICE * flags + PROFILE_PRICE * f64::from(is_guided))
     }
 
     /// The best sets, one for each binary.

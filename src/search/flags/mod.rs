@@ -69,9 +69,19 @@ impl<'a> FlagSearch<'a> {
             .iter()
             .filter(|choice| choice.tier == Tier::Recipe);
         let suggested = suggested.iter().copied().chain(advice.flags());
-        let openers = suggested
-            .map(|flags| policy.restrict(catalogue.baseline, flags))
-            .chain(recipes.map(|recipe| recipe.flags));
+        let options = catalogue.options();
+        let suggested = suggested.map(|flags| {
+            let safe = flags::additions(
+                catalogue.baseline,
+                policy.restrict(catalogue.baseline, flags),
+            );
+            catalogue.with(
+                safe.into_iter()
+                    .filter(|unit| options.contains_key(&flags::option(unit))),
+            )
+        });
+        let openers =
+            suggested.chain(recipes.map(|recipe| catalogue.with(flags::units(recipe.flags))));
         let courses = workloads.iter().map(|workload| {
             let mut ledger = Ledger::default();
             ledger.propose(workload.baseline.clone());
@@ -83,9 +93,7 @@ impl<'a> FlagSearch<'a> {
         });
         FlagSearch {
             experiment,
-            openers: openers
-                .map(|flags| catalogue.with(flags::additions(catalogue.baseline, flags)))
-                .collect(),
+            openers: openers.collect(),
             opened: 0,
             courses: courses.collect(),
             open: 0..workloads.len(),

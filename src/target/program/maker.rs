@@ -1,44 +1,23 @@
-//! Makes one build: in the spec's folder or in a private copy, and with a profile where it is asked for.
+//! Makes one build, with a profile where it is asked for, and says what it has made.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use regex::Regex;
 
 use super::commands::{Commands, Job};
 use super::compiler::calls_only_a_compiler;
-use super::footprint::Footprint;
+use super::placing::Place;
 use super::profile::{self, Profiler, Readers};
 use super::shell::{Shell, Step};
 use super::site::Site;
-use super::tree::Tree;
 use super::witness::{self, Witness};
-use crate::fingerprint::Files;
-use crate::mentions::Mentions;
 use crate::process::Limit;
-use crate::source_files::is_code;
-use crate::spec::{Builtin, Mistake, Template, Trial};
+use crate::spec::{Builtin, Template, Trial};
 use crate::store::Status;
 use crate::target::{Build, Fault, TargetError};
-
-/// These keep files beside the sources, and skip what they find built.
-static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s;&|(/])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)]|$)")
-        .expect("the pattern is valid")
-});
-
-/// Where builds happen. The first one shows which it must be.
-#[derive(Clone)]
-enum Place {
-    /// In the spec's folder, writing only into `{dir}`.
-    Folder,
-    Copies(Arc<Tree>),
-    /// In the spec's folder, where each build replaces the last.
-    Shared,
-}
 
 pub struct Maker<'a> {
     pub commands: Commands<'a>,
@@ -46,8 +25,6 @@ pub struct Maker<'a> {
     pub profiler: Profiler,
     witness: Option<Witness>,
     place: OnceLock<Place>,
-    /// What was outside the private folders before the first build.
-    origin: OnceLock<Footprint>,
     has_threads: OnceLock<bool>,
     /// Two runs at once could fight over a file or a port.
     training: Mutex<()>,
@@ -73,14 +50,13 @@ impl<'a> Maker<'a> {
             profiler,
             witness: witness.transpose()?,
             place: OnceLock::new(),
-            origin: OnceLock::new(),
             has_threads: OnceLock::new(),
             training: Mutex::default(),
         })
     }
 
     pub fn builds_in_place(&self) -> bool {
-        matches!(self.place.get(), Some(Place::Shared))
+        matches!(self.place.get(), Some(Place::Shared(_)))
     }
 
     pub fn may_have_threads(&self) -> bool {
@@ -93,7 +69,11 @@ impl<'a> Maker<'a> {
         };
         let (site, mut facts) = match self.place.get() {
             Some(place) => self.build(place, command, trial, limit)?,
-            None => self.first(command, trial, limit)?,
+            None => {
+                let (place, site, facts) = self.first(command, trial, limit)?;
+                self.place.get_or_init(|| place);
+                (site, facts)
+            }
         };
         let (products, exe) = (
             site.products(),
@@ -105,7 +85,7 @@ impl<'a> Maker<'a> {
             .map(|exe| exe.len())
             .ok()
             .or(Some(products.bytes()).filter(|bytes| *bytes > 0));
-        if let Some(origin) = self.origin.get().filter(|_| self.builds_in_place()) {
+        if let Some(Place::Shared(origin)) = self.place.get() {
             let own = facts.binary_hash.filter(|_| exe.exists());
             facts.binary_hash = own.or_else(|| {
                 self.footprint(trial, self.folder())
@@ -124,11 +104,11 @@ impl<'a> Maker<'a> {
         Ok((site, facts))
     }
 
-    fn folder(&self) -> &Path {
+    pub(super) fn folder(&self) -> &Path {
         &self.commands.experiment.folder
     }
 
-    fn site(&self, place: &Place) -> Result<Site, Fault> {
+    pub(super) fn site(&self, place: &Place) -> Result<Site, Fault> {
         let tree = match place {
             Place::Copies(tree) => Some(tree.clone()),
             _ => None,
@@ -140,114 +120,7 @@ impl<'a> Maker<'a> {
         )?)
     }
 
-    fn footprint(&self, trial: &Trial, folder: &Path) -> Result<Footprint, Fault> {
-        let (build, run) = self.commands.shared_parts(trial)?;
-        Ok(Footprint::take(&build, &run, folder))
-    }
-
-    /// Builds, and learns where builds must happen. Whatever may write among the sources is tried
-    /// in a copy first.
-    fn first(
-        &self,
-        command: &Template,
-        trial: &Trial,
-        limit: Limit,
-    ) -> Result<(Site, Build), Fault> {
-        let origin = self.footprint(trial, self.folder())?;
-        let origin = self.origin.get_or_init(|| origin);
-        let wrote_outside = || {
-            Ok::<_, Fault>(
-                self.footprint(trial, self.folder())?
-                    .written_since(origin)
-                    .next()
-                    .is_some(),
-            )
-        };
-        let has_own_folder = command.names(Builtin::Exe) || command.names(Builtin::Dir);
-        let (is_tool, in_place) = (
-            BUILD_TOOL.is_match(&command.text),
-            self.commands.spec.in_place,
-        );
-
-        let may_write_in_tree = !in_place && (!has_own_folder || !calls_only_a_compiler(command));
-        let mut built = None;
-        match may_write_in_tree.then(|| self.tree(trial)).flatten() {
-            Some(tree) => {
-                let copies = Place::Copies(tree.into());
-                let site = self.site(&copies)?;
-                let before = self.footprint(trial, &site.folder)?;
-                match self.build_at(&site, command, trial, limit) {
-                    Ok(facts) => {
-                        let after = self.footprint(trial, &site.folder)?;
-                        let wrote_in_tree = after.written_since(&before).next().is_some();
-                        if (wrote_in_tree || (is_tool && has_own_folder)) && !wrote_outside()? {
-                            self.place.get_or_init(|| copies);
-                            return Ok((site, facts));
-                        }
-                        built = site.without_copy(self.folder()).map(|site| (site, facts));
-                    }
-                    Err(Fault::Failed(mut failure)) if is_tool => {
-                        failure.message += "\n(it ran in a private copy of the folder; `in_place = true` builds in the folder itself)";
-                        return Err(failure.into());
-                    }
-                    Err(Fault::Failed(_)) => {}
-                    Err(fault) => return Err(fault),
-                }
-            }
-            None if may_write_in_tree && is_tool => {
-                let mistake = Mistake::new(
-                    command.span.clone(),
-                    "this folder has too many files to copy for each build",
-                )
-                .help("put the spec in the project's own folder, or set `in_place = true`");
-                return Err(
-                    TargetError::from(self.commands.experiment.source.error(mistake)).into(),
-                );
-            }
-            None => {}
-        }
-        let built = built.map_or_else(|| self.build(&Place::Folder, command, trial, limit), Ok)?;
-        let is_shared = in_place || !has_own_folder || wrote_outside()?;
-        self.place.get_or_init(|| {
-            if is_shared {
-                Place::Shared
-            } else {
-                Place::Folder
-            }
-        });
-        Ok(built)
-    }
-
-    /// The spec's folder, and those beside or above it in which the build finds code.
-    fn tree(&self, trial: &Trial) -> Option<Tree> {
-        let folder = self.folder().canonicalize().ok()?;
-        let (build, run) = self.commands.shared_parts(trial).ok()?;
-        let code = Files::find(self.commands.experiment).ok()?;
-        let holding_code = code
-            .all()
-            .into_iter()
-            .filter(|path| is_code(path))
-            .filter_map(|path| path.parent());
-        let named = Mentions::of(&build).existing(self.folder());
-        let is_relative = |path: &&Path| {
-            let inner = path.strip_prefix(self.folder());
-            inner.is_ok_and(|inner| inner.components().any(|part| part == Component::ParentDir))
-        };
-        let beside = holding_code.chain(
-            named
-                .iter()
-                .map(PathBuf::as_path)
-                .filter(|path| path.is_dir()),
-        );
-        let beside = beside.filter(is_relative).flat_map(fs::canonicalize);
-        let folders: BTreeSet<PathBuf> = beside.chain([folder.clone()]).collect();
-        Tree::list(
-            &folders,
-            &Mentions::of(&format!("{build}\n{run}")).appended(&folder),
-        )
-    }
-
-    fn build(
+    pub(super) fn build(
         &self,
         place: &Place,
         command: &Template,
@@ -259,14 +132,14 @@ impl<'a> Maker<'a> {
         Ok((site, facts))
     }
 
-    fn build_at(
+    pub(super) fn build_at(
         &self,
         site: &Site,
         command: &Template,
         trial: &Trial,
         limit: Limit,
     ) -> Result<Build, Fault> {
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let Commands { experiment, .. } = self.commands;
         let (flags, log) = (experiment.flags(trial), site.root().join("calls"));
         // Only other flags than the baseline's show whether a build takes them or has its own.

@@ -10,6 +10,7 @@ mod footprint;
 mod maker;
 mod number;
 mod outputs;
+mod placing;
 mod probe;
 mod profile;
 mod replay;

@@ -89,7 +89,8 @@ pub fn accepted(compiler: &Compiler, host: Host) -> Option<Vec<Choice>> {
     choices.retain(|choice| {
         choice.tier != Tier::Usual || movable.contains(&flags::option(&choice.flags))
     });
-    if let Some(path) = cache.filter(|_| !host.cancel.is_set()) {
+    // A signal or a full disk would have passed for refusals.
+    if let Some(path) = cache.filter(|_| probe.compile(&[], true).is_some()) {
         // Without the cache, the next run only takes a moment longer.
         let _ = fs::create_dir_all(path.with_file_name(""))
             .and_then(|()| fs::write(path, serde_json::to_vec(&choices)?));

@@ -14,8 +14,9 @@ use crate::source_files::{is_code, is_compiled, is_own_output};
 
 const MAX_ENTRIES: usize = 200_000;
 
-/// Larger files are taken to be data, which a build only reads, and are linked.
-const COPIED_BYTES: u64 = 8 << 20;
+/// Of files that are neither code nor compiled, the smallest are copied up to this much in all.
+/// The others are taken to be data, which a build only reads, and are linked.
+const COPIED_BYTES: u64 = 32 << 20;
 
 /// How many folders above a copied one can be reached from it.
 const LEVELS_UP: usize = 4;
@@ -49,7 +50,7 @@ fn is_left_out(path: &Path) -> bool {
 impl Tree {
     /// `folders` are copied, and `logs` stay the original's. `None` when there is too much.
     pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf]) -> Option<Self> {
-        let mut entries = BTreeMap::new();
+        let (mut entries, mut data) = (BTreeMap::new(), BTreeSet::new());
         for folder in folders {
             let mut walk = walkdir::WalkDir::new(folder).into_iter();
             while let Some(found) = walk.next() {
@@ -69,7 +70,8 @@ impl Tree {
                     Ok(_) if kind.is_file() && is_compiled(path) => {
                         Some(Entry::File(SystemTime::UNIX_EPOCH + LONG_AGO))
                     }
-                    Ok(file) if kind.is_file() && (file.len() <= COPIED_BYTES || is_code(path)) => {
+                    Ok(file) if kind.is_file() => {
+                        data.extend((!is_code(path)).then(|| (file.len(), path.to_owned())));
                         file.modified().ok().map(Entry::File)
                     }
                     _ => Some(Entry::Link(path.to_owned())),
@@ -81,6 +83,13 @@ impl Tree {
                 if entries.len() > MAX_ENTRIES {
                     return None;
                 }
+            }
+        }
+        let mut copied = 0;
+        for (bytes, path) in data {
+            copied += bytes;
+            if copied > COPIED_BYTES {
+                entries.insert(path.clone(), Entry::Link(path));
             }
         }
         for above in folders.iter().flat_map(|folder| folder.ancestors().skip(1)) {
