@@ -100,7 +100,18 @@ fn the_tables_hold_every_reaction_with_nulls_classes_and_labels() {
             .stdout
     };
     assert_eq!(from("out"), from("in"));
+    study.write(
+        "out/groups.csv",
+        study
+            .read("out/groups.csv")
+            .replace(",zip,zip,", ",zip,'=cmd(),"),
+    );
     study.succeed(&format!("{EXPORT} --threshold 1.01"));
+    assert_eq!(
+        study.columns("folds", "fold"),
+        ["0"; 3],
+        "the edited application is kept"
+    );
     assert_eq!(study.columns("classes", "class"), ["2", "1", "1"]);
     let nothing = study.run(&format!("{EXPORT} --where program=alone"));
     assert_eq!(nothing.status, 1);

@@ -269,7 +269,14 @@ fn tables_from_a_spreadsheet_read_the_same_and_wrong_ones_name_the_line() {
             ),
         );
     }
+    project.edit("set/groups.csv", "b\tp00\tapp0", "b\tP00\tApp0");
+    project.edit("set/features.csv", "CALLS", "CALLS\tRemarks");
+    project.edit("set/features.csv", "\t1\r", "\t1\tchecked\r");
     assert_eq!(project.succeed(run).stdout, clean);
+    assert_mentions(
+        &project.fail("predict evaluate set/groups.csv", 2),
+        &["name its folder"],
+    );
 
     for (file, from, to, cause) in [
         (
@@ -367,6 +374,12 @@ fn suggestions_are_tried_one_at_a_time_and_the_best_is_confirmed() {
 
     project.edit("set/solutions.csv", "-funroll-loops", "-ffast-math");
     project.edit("set/solutions.csv", "-flto", "-o main.c");
+    let lists = |options: &str| {
+        project
+            .succeed(&format!("predict --from set {options}"))
+            .stdout
+    };
+    assert!(!lists("").contains("-ffast-math") && lists("--fast-math").contains("-ffast-math"));
     let json = project.json("predict spec.toml --from set");
     let mut safe = suggested(&json, 0);
     safe.sort_unstable();

@@ -70,7 +70,9 @@ pub fn run(args: Args) -> Result<(), Exit> {
         }),
         Format::Arrow => records(&args, found, "arrow", |t, out| formats::write_arrow(t, out)),
         Format::CkInputAware => aggregate(&args, &found),
-        Format::Ml => folder_of(&args, found, "export-ml", learning_set),
+        Format::Ml => folder_of(&args, found, "export-ml", |analysis, folder| {
+            learning_set(analysis, folder, &args.out)
+        }),
         Format::Ck => folder_of(&args, found, "export-ck", reactions),
         Format::T4 => workloads(&args, &found, |workload| {
             space(workload, "t4.json", t4::write)
@@ -231,8 +233,12 @@ fn reactions(analysis: &Analysis, folder: &Folder) -> Result<BTreeSet<String>, E
     written.collect::<Result<_, _>>().map_err(Exit::failed)
 }
 
-fn learning_set(analysis: &Analysis, folder: &Folder) -> Result<BTreeSet<String>, Exit> {
-    let (set, notes) = gather(analysis, |_| true);
+fn learning_set(
+    analysis: &Analysis,
+    folder: &Folder,
+    out: &Path,
+) -> Result<BTreeSet<String>, Exit> {
+    let (mut set, notes) = gather(analysis, |_| true);
     if set.examples.is_empty() {
         return Err(Exit::failed(
             "no workload was timed with several sets of flags",
@@ -241,6 +247,7 @@ fn learning_set(analysis: &Analysis, folder: &Folder) -> Result<BTreeSet<String>
     notes
         .iter()
         .for_each(|line| note(format_args!("note: {}", report::inert(line))));
+    ml::keep_applications(out, &mut set).map_err(Exit::usage)?;
     let tables = ml::tables(&set);
     let card = ml::card(&set, &tables, analysis.settings.threshold, &notes);
     folder

@@ -10,7 +10,7 @@ use crate::value::{Named, Value};
 pub const MEANINGS: [(&str, &str); 12] = [
     (
         "run_time_s",
-        "The time of the baseline's first run, in seconds",
+        "The time of a run of the baseline, in seconds",
     ),
     (
         "run_cpu_pct",

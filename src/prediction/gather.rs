@@ -51,7 +51,8 @@ pub fn gather(analysis: &Analysis, admits: impl Fn(&Identity) -> bool) -> (Set, 
     let solutions = solutions(&rows, baseline, &mut notes);
     let positions = IndexSet::<Name>::from_iter(solutions.iter().map(|solution| solution.flags));
     let named = Vec::from_iter(rows.iter().map(Row::features));
-    let features = IndexSet::<Name>::from_iter(named.iter().flatten().map(|(name, _)| *name));
+    let mut features = IndexSet::<Name>::from_iter(named.iter().flatten().map(|(name, _)| *name));
+    features.sort_by(|a, b| alphanumeric_sort::compare_str(a, b));
     let mut set = Set {
         solutions,
         features: features.into_iter().collect(),
@@ -73,6 +74,7 @@ pub fn gather(analysis: &Analysis, admits: impl Fn(&Identity) -> bool) -> (Set, 
         example.class = proven.unwrap_or_else(|| example.class_at(analysis.settings.threshold));
         set.examples.push(example);
     }
+    set.examples.sort_by(|a, b| a.name.cmp(&b.name));
     (set, notes)
 }
 

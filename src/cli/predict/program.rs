@@ -86,8 +86,12 @@ pub fn openers(data: &Path, runner: &Runner, histories: &[History]) -> Result<Ve
             folder.is_dir() && !folder.ends_with(runner.experiment.name.as_str())
         }));
     // The run must go on whatever is wrong with other experiments' files.
-    let source = Source::Results(formats::find(&others).unwrap_or_default());
+    let mut found = formats::find(&others).unwrap_or_default();
     let ours = Identity::of(&histories[0].stamp);
+    found
+        .records
+        .retain(|record| record.compiler == ours.compiler);
+    let source = Source::Results(found);
     let Some(set) = nearest_set(&source, &[], runner, ours, Kin::Compiler) else {
         return Ok(Vec::new());
     };

@@ -18,6 +18,16 @@ pub enum Source {
 
 impl Source {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Exit> {
+        let is_table = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|kind| kind == "csv" || kind == "parquet")
+        };
+        if let Some(table) = paths.iter().find(is_table) {
+            return Err(Exit::usage(format_args!(
+                "{} is one table of a set; name its folder",
+                table.display()
+            )));
+        }
         match (paths, paths.iter().find(|path| ml::is_set(path))) {
             (_, None) => Sources::all_of(paths).read().map(Source::Results),
             ([folder], _) => ml::read(folder)

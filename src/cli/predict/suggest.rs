@@ -13,6 +13,7 @@ use crate::cli::exit::Exit;
 use crate::cli::for_all::Bound;
 use crate::cli::setup::{self, Setup};
 use crate::cli::summary::Summary;
+use crate::flags::Policy;
 use crate::formats::ml;
 use crate::prediction::{BASELINE, Belief, Set, Trying, predict};
 use crate::process::Cancel;
@@ -64,11 +65,10 @@ fn reaction(text: &str) -> Result<(u32, f64), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
-    let report = match &args.spec {
-        Some(spec) => return args.for_program(spec),
-        None => args.for_features()?,
-    };
-    report.print(args.setup.json)
+    match &args.spec {
+        Some(spec) => args.for_program(spec),
+        None => args.for_features()?.print(args.setup.json),
+    }
 }
 
 impl Args {
@@ -84,7 +84,25 @@ impl Args {
     }
 
     fn for_features(&self) -> Result<Report, Exit> {
-        let set = self.source()?.only_set(&self.learning.filters)?;
+        let mut set = self.source()?.only_set(&self.learning.filters)?;
+        let Overrides {
+            portable,
+            fast_math,
+            ..
+        } = self.setup.changes.overrides();
+        set.adapt(
+            set.baseline(),
+            &Policy {
+                portable,
+                fast_math,
+                ..Policy::default()
+            },
+        );
+        if set.examples.is_empty() {
+            return Err(Exit::failed(
+                "every solution there has a flag that is not allowed, such as one that changes results",
+            ));
+        }
         self.learning.check(&set)?;
         let (mut names, mut features) = (vec!["default".to_owned()], vec![Vec::new()]);
         if let Some(path) = &self.features {

@@ -95,9 +95,7 @@ fn meaning(table: &str, column: &str) -> String {
         (_, "speedup") => "The baseline's time over the solution's, a ratio",
         (_, "status") => "`ok`, `missing`, `too_short`, or how it failed",
         (_, "program") => "The program",
-        (_, "application") => {
-            "The program again; edit it where several are parts of one application"
-        }
+        (_, "application") => "What the program is a part of; by default, itself",
         (_, "command") => "The way that the program was run",
         (_, "dataset") => "Its input",
         (_, "compiler") => "The compiler and its version",

@@ -6,5 +6,5 @@ mod sheet;
 mod tables;
 
 pub use card::{CARD, card};
-pub use read::{Described, is_set, read, read_features};
+pub use read::{Described, is_set, keep_applications, read, read_features};
 pub use tables::tables;

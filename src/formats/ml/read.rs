@@ -53,6 +53,23 @@ pub fn read(folder: &Path) -> Result<Set, Unreadable> {
     Ok(set)
 }
 
+/// Gives each program the application that an earlier export's `groups.csv` was edited to name.
+pub fn keep_applications(folder: &Path, set: &mut Set) -> Result<(), Unreadable> {
+    let path = folder.join("groups.csv");
+    if path.exists() {
+        let earlier = groups(&path)?.into_values();
+        let named = BTreeMap::from_iter(
+            earlier.map(|example| (example.identity.program, example.application)),
+        );
+        for example in &mut set.examples {
+            example.application = *named
+                .get(&example.identity.program)
+                .unwrap_or(&example.application);
+        }
+    }
+    Ok(())
+}
+
 /// A file like `features.csv`, of workloads that are new.
 pub fn read_features(path: &Path) -> Result<Vec<Described>, Unreadable> {
     let sheet = Sheet::read(path, "workload")?;
@@ -66,14 +83,24 @@ pub fn read_features(path: &Path) -> Result<Vec<Described>, Unreadable> {
         .ok_or_else(|| sheet.error("it has no rows"))
 }
 
-/// A column without a name is the index that pandas writes.
+/// In name order. A column without a name is the index that pandas writes, and one without a
+/// digit holds remarks.
 fn feature_columns(sheet: &Sheet) -> Vec<(usize, Name)> {
-    let columns = sheet.header.iter().enumerate();
-    let features =
-        columns.filter(|(_, name)| !name.is_empty() && !name.eq_ignore_ascii_case("workload"));
+    let has_digits = |at: usize| {
+        sheet
+            .rows()
+            .any(|row| row.text(at).contains(char::is_numeric))
+    };
+    let columns = sheet
+        .header
+        .iter()
+        .map(|name| name.to_lowercase().into())
+        .enumerate();
+    let is_feature =
+        |(at, name): &(usize, Name)| !["", "workload"].contains(&name.as_str()) && has_digits(*at);
+    let mut features = Vec::from_iter(columns.filter(is_feature));
+    features.sort_by(|a, b| alphanumeric_sort::compare_str(a.1, b.1));
     features
-        .map(|(at, name)| (at, name.to_lowercase().into()))
-        .collect()
 }
 
 fn values(row: Row, columns: &[(usize, Name)]) -> Result<Vec<(Name, f64)>, Unreadable> {
@@ -107,11 +134,17 @@ fn groups(path: &Path) -> Result<Examples, Unreadable> {
     let sheet = Sheet::read(path, "workload")?;
     let (workload, program) = (sheet.column("workload")?, sheet.column("program")?);
     let mut examples = Examples::new();
-    let mut applications = BTreeMap::new();
+    let (mut applications, mut spellings) = (BTreeMap::new(), BTreeMap::new());
+    // A slip of letter case must not divide a group.
+    let mut group = |name: &str| {
+        *spellings
+            .entry(name.to_lowercase())
+            .or_insert(Name::from(name))
+    };
     for row in sheet.rows() {
         let optional = |name| Name::from(sheet.find(name).map_or("", |column| row.text(column)));
         let identity = Identity {
-            program: row.filled(program)?.into(),
+            program: group(row.filled(program)?),
             command: optional("command"),
             dataset: optional("dataset"),
             compiler: optional("compiler"),
@@ -120,7 +153,7 @@ fn groups(path: &Path) -> Result<Examples, Unreadable> {
         };
         let application = Some(optional("application"))
             .filter(|name| !name.is_empty())
-            .unwrap_or(identity.program);
+            .map_or(identity.program, |name| group(&name));
         // Else a program would be in training while its application is held out.
         let first = *applications.entry(identity.program).or_insert(application);
         if first != application {
