@@ -5,11 +5,14 @@ cd "$(dirname "$0")/.."
 
 missing=
 for package in build-essential clang llvm libclang-rt-dev cmake pocl-opencl-icd poppler-utils chromium xz-utils locales \
-    libbenchmark-dev python3-venv; do
+    libbenchmark-dev python3-venv slurmctld slurmd slurm-client munge qemu-user gcc-aarch64-linux-gnu \
+    libc6-dev-arm64-cross man-db; do
     # Ubuntu has no package of that name, and its users have the browser from elsewhere.
     if [ "$package" = chromium ] && { command -v chromium || command -v google-chrome; } >/dev/null; then
         continue
     fi
+    # On ARM itself, the plain compiler goes by that name.
+    case $(uname -m):$package in aarch64:*-aarch64-* | aarch64:*-arm64-*) continue ;; esac
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 if [ -n "$missing" ]; then

@@ -1,10 +1,9 @@
 //! The collector stage: opens an experiment's target and its stored records, and runs it.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Once, OnceLock};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
@@ -12,9 +11,10 @@ use crate::analysis::units::abridged;
 use crate::fingerprint::{self, FingerprintError, Settled, Watch};
 use crate::machine::{self, Cores, FrequencyError, MACHINE};
 use crate::process::{Cancel, Supervisor};
-use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink};
+use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink, Task};
+use crate::shard::{self, Part};
 use crate::spec::Experiment;
-use crate::store::{self, Appender, Dimensions, FORMAT, Record, StoreError};
+use crate::store::{self, Appender, Dimensions, FORMAT, Record};
 use crate::target::{self, Host, Setting, Target, TargetError};
 use crate::value::Name;
 
@@ -28,6 +28,7 @@ pub struct Options {
     pub pin: Option<Cores>,
     pub max_frequency: bool,
     pub device: Option<String>,
+    pub part: Part,
     pub run: runner::Options,
 }
 
@@ -59,6 +60,7 @@ impl CollectError {
 type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
 struct DataFolder<'a> {
+    path: &'a Path,
     appender: Mutex<Appender>,
     observer: Observer<'a>,
     /// Set once the fingerprints are known.
@@ -75,6 +77,10 @@ impl Sink for DataFolder<'_> {
 
     fn tell(&self, event: Event) {
         (self.observer)(event);
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        Some(self.path)
     }
 }
 
@@ -109,14 +115,23 @@ pub fn with_runner<T: Default>(
         cancel,
         pin: options.pin.as_ref(),
     };
-    let opened = target::open(experiment, options.device.as_deref(), host, &|note| {
-        observer(Event::Note(note))
-    });
-    let (experiment, target) = match opened {
+    let note = |note: &str| observer(Event::Note(note));
+    let devices = match target::fit(experiment, options.device.as_deref(), host, &note) {
         Err(_) if cancel.is_set() => return Ok(T::default()),
-        opened => opened.map_err(RunError::from)?,
+        devices => devices.map_err(RunError::from)?,
     };
-    with_open_target(experiment, target.as_ref(), host, options, observer, work)
+    let mut options = options.clone();
+    if let Part::Shard(shard, place) = options.part {
+        let Some(task) = shard.take(place, experiment, &options.run) else {
+            return Ok(T::default());
+        };
+        options.run = options.run.for_shard(task);
+    }
+    let target = match target::open(experiment, devices, host) {
+        Err(_) if cancel.is_set() => return Ok(T::default()),
+        target => target.map_err(RunError::from)?,
+    };
+    with_open_target(experiment, target.as_ref(), host, &options, observer, work)
 }
 
 /// As [`with_runner`], with a target that is already open.
@@ -131,35 +146,42 @@ pub fn with_open_target<T>(
     let (supervisor, cancel) = (host.supervisor, host.cancel);
     let setting = target.setting();
     if options.max_frequency {
-        match &setting.gpu {
-            Some(gpu) => machine::hold_gpu(supervisor, gpu)?,
-            None => machine::hold_cpu(supervisor)?,
+        for gpu in &setting.gpus {
+            machine::hold_gpu(supervisor, gpu)?;
+        }
+        if setting.gpus.is_empty() {
+            machine::hold_cpu(supervisor)?;
         }
     }
 
     let (folder, run) = (options.data.join(experiment.name.as_str()), store::new_id());
-    let _claim = claim(&folder, cancel, observer).map_err(RunError::from)?;
+    let waiting = |note: &str| observer(Event::Note(note));
+    let _claim = shard::claim(&folder, experiment, options.part, cancel, &waiting)
+        .map_err(RunError::from)?;
     let stored = store::read_folder(&folder).map_err(RunError::from)?;
     stored
         .damage
         .iter()
         .for_each(|damage| observer(Event::Note(&damage.to_string())));
     let sink = DataFolder {
+        path: &folder,
         appender: Mutex::new(Appender::new(&folder, &run)),
         observer,
         watch: OnceLock::new(),
     };
-    let run_options = runner::Options {
+    let ignores_relatives = options.fresh || matches!(options.run.task, Task::Deal(_));
+    let mut run_options = runner::Options {
         advice: (options.run.advice).with_relatives(
-            relatives(experiment, setting, &stored.records).filter(|_| !options.fresh),
+            relatives(experiment, setting, &stored.records).filter(|_| !ignores_relatives),
         ),
         ..options.run.clone()
     };
+    let processors = Processors::shared_with_other_runs(setting);
     let runner = Runner {
         experiment,
         target,
-        processors: &Processors::shared_with_other_runs(setting),
-        options: &run_options,
+        processors: &processors,
+        options: &options.run,
         sink: &sink,
         cancel,
     };
@@ -178,6 +200,11 @@ pub fn with_open_target<T>(
         rehearse,
     )?;
     sink.watch.get_or_init(|| watch);
+    if let Part::Confirm = options.part {
+        let finalists =
+            shard::others_finalists(experiment, setting.compiler, &ids, &stored.records);
+        run_options.task = Task::Confirm(finalists);
+    }
     if !reasons.is_empty() {
         let shown = abridged(reasons.into_iter(), REASONS_SHOWN);
         observer(Event::Note(&format!(
@@ -208,7 +235,13 @@ pub fn with_open_target<T>(
             "resuming from {count} stored records"
         ))),
     }
-    Ok(work(&runner, histories)?)
+    Ok(work(
+        &Runner {
+            options: &run_options,
+            ..runner
+        },
+        histories,
+    )?)
 }
 
 /// The records that this machine has of inputs that are no part of this run.
@@ -233,25 +266,11 @@ fn relatives<'a>(
 /// Where a limit or a plugin decides which datasets are run, the others may be far too large to
 /// rehearse. That leaves the first, and those that have been run before.
 fn within_reach(experiment: &Experiment, workloads: &[usize], stored: &[Record]) -> Vec<usize> {
-    let runs_all = experiment.growth.is_none() && experiment.plugin.is_none();
+    let runs_all = !experiment.is_sequential();
     let known: HashSet<Name> = stored.iter().map(|record| record.dataset).collect();
     let is_reached =
         |at: &usize| runs_all || *at == 0 || known.contains(&experiment.workloads[*at].dataset);
     workloads.iter().copied().filter(is_reached).collect()
-}
-
-/// Two runs into one folder would measure everything twice, so the second waits.
-fn claim(folder: &Path, cancel: &Cancel, observer: Observer) -> Result<Option<File>, StoreError> {
-    let mentioned = Once::new();
-    let mention = || {
-        mentioned.call_once(|| observer(Event::Note("waiting for another run of this experiment")))
-    };
-    let claimed = fs::create_dir_all(folder)
-        .and_then(|()| machine::lock(File::open(folder)?, true, cancel, &mention));
-    claimed.map_err(|source| StoreError::Write {
-        path: folder.to_owned(),
-        source,
-    })
 }
 
 fn histories(

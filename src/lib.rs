@@ -44,6 +44,8 @@ pub use tuner::{
 
 #[doc(hidden)]
 pub mod analysis;
+mod bundled;
+mod campaign;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
@@ -77,7 +79,10 @@ pub mod runner;
 #[doc(hidden)]
 pub mod search;
 #[doc(hidden)]
+pub mod shard;
+#[doc(hidden)]
 pub mod simulation;
+mod slurm;
 mod source_files;
 #[doc(hidden)]
 pub mod space;

@@ -61,7 +61,7 @@ pub fn is_compiled(path: &Path) -> bool {
 pub fn is_own_output(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_report = folder.join("speedups.csv").exists() && folder.join("best.csv").exists();
-    name == ".git"
+    [".git", crate::shard::FOLDER, crate::slurm::FOLDER].contains(&&*name)
         || name == "tuned"
         || name.starts_with("tunewright-")
         || is_report

@@ -6,19 +6,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
-use support::{Project, assert_mentions, assert_outcome, bundled, finish};
+use support::{Project, assert_mentions, assert_outcome, finish};
 
 /// A bundled example in the folder `app`.
 fn example(name: &str) -> Project {
     let project = Project::new("");
-    let copied = Command::new("cp")
-        .arg("-rT")
-        .args([
-            bundled(&format!("examples/projects/{name}")).into(),
-            project.path("app"),
-        ])
-        .status();
-    assert!(copied.unwrap().success());
+    project.succeed(&format!("init --example {name} app"));
     project
 }
 

@@ -7,6 +7,7 @@ mod comparison;
 mod effects;
 mod failures;
 mod identity;
+mod machine_winners;
 mod notes;
 mod pareto;
 mod reaction;

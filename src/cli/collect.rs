@@ -1,29 +1,43 @@
-//! `collect`: measures specs into the data folder.
+//! What `collect` and `tune` have in common: measuring one experiment into the data folder.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexSet;
 
-use super::exit::{Exit, note, print};
-use super::for_all::{Bound, ForAll};
-use super::setup::{self, Changes, Setup};
-use super::summary::Summary;
+use super::exit::Exit;
+use super::for_all::Bound;
+use super::progress::Progress;
+use super::setup::{self, Setup};
 use super::{predict, search, stored};
 use crate::process::Cancel;
 use crate::runner;
 use crate::search::StrategyKind;
-use crate::spec::{self, Budget, Experiment, PluginSpec};
+use crate::shard::Part;
+use crate::slurm::Job;
+use crate::spec::{Budget, Experiment, PluginSpec};
 use crate::store::Record;
 use crate::value::{Named, Value};
 
-#[derive(clap::Args, Debug)]
-pub struct Args {
-    /// Spec files; a folder stands for the specs under it
-    #[arg(required = true, value_name = "SPEC")]
-    specs: Vec<PathBuf>,
-    #[command(flatten)]
-    options: Options,
+/// One experiment's run, and what it needs to know of its campaign.
+pub struct Turn<'a> {
+    pub progress: Progress,
+    pub part: Part,
+    /// The Slurm job that it is in, and the time that this has spent on it before.
+    pub job: Option<(&'a Job, Duration)>,
+    /// Otherwise only what a search of the compiler's options has found is pruned.
+    pub prunes_all: bool,
+}
+
+impl Turn<'_> {
+    pub fn alone(experiment: &Experiment) -> Self {
+        Turn {
+            progress: Progress::new(experiment),
+            part: Part::All,
+            job: None,
+            prunes_all: false,
+        }
+    }
 }
 
 #[derive(clap::Args, Debug)]
@@ -34,7 +48,7 @@ pub struct Options {
     #[arg(long)]
     budget: Option<Budget>,
     #[command(flatten)]
-    search: search::Options,
+    pub search: search::Options,
     /// A program that chooses what to measure, in place of a strategy
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["strategy", "patience", "seed_from", "winners"])]
     plugin: Option<String>,
@@ -74,21 +88,49 @@ impl Options {
         Ok(solutions.into_iter().collect())
     }
 
-    /// Runs one experiment, and gives each workload's records. Only what a search of the compiler's
-    /// options has found is pruned, unless `prunes_all`.
+    /// Shards must all start from the same results, and they change those in the data folder.
+    pub fn check_for_shards(&self) -> Result<(), Exit> {
+        let real = |path: &Path| {
+            path.canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .unwrap_or_default()
+        };
+        let data = real(&self.setup.data);
+        let overlaps =
+            |path: &&PathBuf| real(path).starts_with(&data) || data.starts_with(real(path));
+        match self
+            .winners
+            .iter()
+            .chain(&self.search.seed_from)
+            .find(overlaps)
+        {
+            None => Ok(()),
+            Some(path) => Err(Exit::usage(format_args!(
+                "the shards would change {0} while others start from it. Name a copy instead: tunewright merge {0} --data COPY",
+                path.display()
+            ))),
+        }
+    }
+
+    /// Gives the experiment the plugin that the command line asks for, or takes its own away.
+    pub fn choose_plugin(&self, experiment: &mut Experiment) {
+        if let Some(run) = &self.plugin {
+            let timeout = experiment.plugin.as_ref().map(|plugin| plugin.timeout);
+            experiment.plugin = Some(PluginSpec::new(run, Path::new("."), timeout));
+        } else if self.search.method.strategy != StrategyKind::Auto || !self.winners.is_empty() {
+            experiment.plugin = None;
+        }
+    }
+
+    /// Runs one experiment, and gives each workload's records.
     pub fn measure(
         &self,
         experiment: &mut Experiment,
         solutions: &[Named],
-        prunes_all: bool,
+        turn: Turn,
         cancel: &Cancel,
     ) -> Result<Vec<Vec<Record>>, Exit> {
-        if let Some(run) = &self.plugin {
-            let timeout = experiment.plugin.as_ref().map(|plugin| plugin.timeout);
-            experiment.plugin = Some(PluginSpec::new(run, Path::new("."), timeout));
-        } else if self.search.method.strategy != StrategyKind::Auto || !solutions.is_empty() {
-            experiment.plugin = None;
-        }
+        self.choose_plugin(experiment);
         let (sets, mut admitted) = (&mut experiment.flag_sets, Vec::new());
         for solution in solutions {
             if let (_, Value::Text(flags)) = solution[0] {
@@ -96,23 +138,32 @@ impl Options {
             }
         }
         let mut options = self.setup.options();
-        options.fresh = self.fresh;
+        (options.fresh, options.part) = (self.fresh, turn.part);
+        let (now, spent) = (options.run.started, turn.job.map(|(_, spent)| spent));
         options.run = runner::Options {
             budget: self.budget,
             method: self.search.method,
             advice: self.search.advice()?,
             retry_failed: self.retry_failed,
             solutions: (!solutions.is_empty()).then_some(admitted),
-            prune: !self.no_prune && (prunes_all || (sets.are_searched && solutions.is_empty())),
+            prune: !self.no_prune
+                && (turn.prunes_all || (sets.are_searched && solutions.is_empty())),
             max_slowdown: self.bound.max_slowdown,
+            started: now.checked_sub(spent.unwrap_or_default()).unwrap_or(now),
             ..options.run
+        };
+        let show = |event: runner::Event| {
+            turn.job.iter().for_each(|(job, _)| job.hear(&event));
+            turn.progress.show(event);
         };
         let is_searched = experiment.flag_sets.are_searched
             && experiment.plugin.is_none()
             && solutions.is_empty();
-        let predicts =
-            is_searched && self.search.method.strategy == StrategyKind::Auto && !self.no_predict;
-        setup::run(experiment, &options, cancel, |runner, histories| {
+        let predicts = is_searched
+            && self.search.method.strategy == StrategyKind::Auto
+            && !self.no_predict
+            && !matches!(turn.part, Part::Confirm);
+        setup::run_showing(experiment, &options, &show, cancel, |runner, histories| {
             let mut options = runner.options.clone();
             if predicts {
                 options.suggested_flags = predict::openers(&self.setup.data, runner, &histories)?;
@@ -135,84 +186,4 @@ pub fn unless_interrupted(cancel: &Cancel) -> Result<(), Exit> {
             message,
         })
     })
-}
-
-pub fn run(args: Args) -> Result<(), Exit> {
-    let Args { specs, options } = args;
-    let (experiments, solutions) = (
-        load_all(&specs, &options.setup.changes)?,
-        options.solutions()?,
-    );
-    let (total, cancel) = (
-        experiments.len(),
-        Cancel::on_signals().map_err(Exit::failed)?,
-    );
-    let (mut summaries, mut failures, mut flag_records) = (Vec::new(), Vec::new(), Vec::new());
-    for mut experiment in experiments.into_iter().take_while(|_| !cancel.is_set()) {
-        match options.measure(&mut experiment, &solutions, false, &cancel) {
-            Ok(records) => {
-                let summary = Summary::of(&experiment, &records, options.bound);
-                if !options.setup.json {
-                    print(&summary)?;
-                }
-                summaries.push(summary);
-                flag_records.extend((total > 1 && experiment.flag_sets.vary()).then_some(records));
-            }
-            Err(exit) if total == 1 => return Err(exit),
-            // The other specs still get their night.
-            Err(exit) => {
-                note(&exit.message);
-                failures.push((experiment.name.as_str(), exit.status));
-            }
-        }
-    }
-    let has_several = flag_records.len() > 1;
-    let for_all = ForAll::of(
-        &Vec::from_iter(flag_records.into_iter().flatten()),
-        options.bound,
-    )
-    .filter(|_| has_several);
-    if options.setup.json {
-        let json = serde_json::json!({ "experiments": summaries, "for_all": for_all });
-        print(format_args!("{json:#}"))?;
-    } else if let Some(for_all) = for_all {
-        print(format_args!("\n{for_all}"))?;
-    }
-    unless_interrupted(&cancel)?;
-    let names: Vec<&str> = failures.iter().map(|(name, _)| *name).collect();
-    failures.first().map_or(Ok(()), |(_, status)| {
-        Err(Exit {
-            status: *status,
-            ..Exit::failed(format_args!(
-                "{} of {total} specs failed: {}",
-                names.len(),
-                names.join(", ")
-            ))
-        })
-    })
-}
-
-/// Every spec is read before any is run, so that a slip in the last shows at once.
-pub fn load_all(specs: &[PathBuf], changes: &Changes) -> Result<Vec<Experiment>, Exit> {
-    let found: Vec<Vec<PathBuf>> = specs
-        .iter()
-        .map(|path| spec::find(path))
-        .collect::<Result<_, _>>()
-        .map_err(Exit::usage)?;
-    let mut experiments = Vec::new();
-    let mut paths: HashMap<_, PathBuf> = HashMap::new();
-    for path in found.concat() {
-        let experiment = spec::load(&path, &changes.overrides()).map_err(Exit::usage)?;
-        match paths.insert(experiment.name, path.clone()) {
-            None => experiments.push(experiment),
-            Some(other) if other.canonicalize().ok() == path.canonicalize().ok() => {}
-            Some(other) => {
-                let (name, other, path) = (experiment.name, other.display(), path.display());
-                return Err(Exit::usage(format_args!(
-                    "{other} and {path} are both named `{name}`; give one a `name` of its own"
-                )));
-            }
-        }
-    }
-    Ok(experiments)
 }

@@ -12,13 +12,14 @@ use crate::report::inert;
 use crate::runner::Event;
 use crate::spec::Experiment;
 use crate::store::Record;
-use crate::value::Name;
 
 /// After this many plain lines, only one a second is written.
 const EVERY_LINE: u64 = 200;
 
 pub struct Progress {
-    name: Name,
+    name: String,
+    /// How many of a campaign's experiments come before this one, and how many it has.
+    turn: (usize, usize),
     several_datasets: bool,
     bar: Option<ProgressBar>,
     state: Mutex<State>,
@@ -31,15 +32,32 @@ struct State {
     written: Instant,
 }
 
+/// Of 1,000 steps. It has no ticker thread, which would wake up while a program is being timed.
+pub fn bar(prefix: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix:.bold} {bar:24} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(1000)
+        .with_style(style)
+        .with_prefix(inert(prefix))
+}
+
 impl Progress {
     pub fn new(experiment: &Experiment) -> Self {
-        // No ticker thread: it would wake up while a program is being timed.
+        Progress::in_campaign(experiment, &experiment.name, (0, 1))
+    }
+
+    /// The bar then stands for the whole campaign.
+    pub fn in_campaign(
+        experiment: &Experiment,
+        label: &str,
+        (before, all): (usize, usize),
+    ) -> Self {
+        let name = match all {
+            1 => label.to_owned(),
+            _ => format!("({}/{all}) {label}", before + 1),
+        };
         let bar = io::stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template("{prefix:.bold} {bar:24} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_bar());
-            let bar = ProgressBar::new(1000)
-                .with_style(style)
-                .with_prefix(inert(&experiment.name).to_string());
+            let bar = bar(&name).with_position((1000 * before / all) as u64);
             bar.set_message("measuring the baseline");
             bar
         });
@@ -49,7 +67,8 @@ impl Progress {
             written: Instant::now(),
         };
         Progress {
-            name: experiment.name,
+            name,
+            turn: (before, all),
             several_datasets: experiment.workloads.len() > 1,
             bar,
             state: Mutex::new(state),
@@ -145,7 +164,8 @@ impl Progress {
         let (leader, speedup) = best.unwrap_or((record, 1.0));
         let place = self.place(&record.dataset);
         if let Some(bar) = &self.bar {
-            bar.set_position(left.map_or(0.0, |left| 1000.0 * spent / (spent + left)) as u64);
+            let ((before, all), own) = (self.turn, left.map_or(0.0, |left| spent / (spent + left)));
+            bar.set_position((1000.0 * (before as f64 + own.max(0.0)) / all as f64) as u64);
             bar.set_message(
                 inert(&format!(
                     "{standing}, best {}{place}: {}",

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::collect::{load_all, unless_interrupted};
+use super::campaign::load_all;
+use super::collect::unless_interrupted;
 use super::exit::{Exit, print};
 use super::setup::{self, Setup};
 use super::stored::{self, Stored};

@@ -14,7 +14,7 @@ pub struct Options {
     pub method: Method,
     /// Start with the winners of these results from other devices or inputs; repeat it for several
     #[arg(long, value_name = "PATH")]
-    seed_from: Vec<PathBuf>,
+    pub seed_from: Vec<PathBuf>,
 }
 
 impl Options {

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use crate::collect::{self, with_runner};
 use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
-use crate::runner::{self, History, RunError, Runner};
+use crate::runner::{self, Event, History, RunError, Runner};
 use crate::spec::{self, Api, Experiment, Overrides};
 use crate::store::{Objective, Statistic};
 use crate::value::Name;
@@ -19,9 +19,9 @@ pub struct Changes {
     /// Replace an input's values; repeat it for several
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     inputs: Vec<(String, String)>,
-    /// The C compiler, in place of the spec's
-    #[arg(long, value_name = "COMMAND")]
-    compiler: Option<String>,
+    /// The C compiler, in place of the spec's; collect and replay take several
+    #[arg(long = "compiler", value_name = "COMMAND")]
+    pub compilers: Vec<String>,
     /// A set of flags to measure, in place of the spec's or of the search; repeat it for several
     #[arg(long = "flags", value_name = "FLAGS", allow_hyphen_values = true, value_parser = spec::parse_flags)]
     candidates: Vec<Name>,
@@ -54,10 +54,20 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Changes {
+    /// For a command that runs one experiment.
+    pub fn for_one(&self) -> Result<Overrides, Exit> {
+        if self.compilers.len() > 1 {
+            return Err(Exit::usage(
+                "this command takes one --compiler; `collect --out DIR` takes several",
+            ));
+        }
+        Ok(self.overrides())
+    }
+
     pub fn overrides(&self) -> Overrides {
         Overrides {
             inputs: self.inputs.clone(),
-            compiler: self.compiler.clone(),
+            compiler: self.compilers.first().cloned(),
             candidates: self.candidates.clone(),
             search_flags: self.search_flags,
             portable: self.portable,
@@ -78,7 +88,8 @@ pub struct Setup {
     /// How many builds run at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<u16>>,
-    /// A kernel's device: an index, PLATFORM:INDEX or part of its name [default: the first GPU]
+    /// A kernel's device: an index, PLATFORM:INDEX or part of its name; several with commas; or
+    /// `all` [default: every GPU like the first]
     #[arg(long)]
     device: Option<String>,
     #[command(flatten)]
@@ -102,6 +113,7 @@ impl Setup {
             pin: self.pin.clone(),
             max_frequency: self.max_frequency,
             device: self.device.clone(),
+            part: Default::default(),
             run: runner::Options {
                 jobs: self.jobs.map_or(MACHINE.cores, |jobs| jobs.get().into()),
                 ..runner::Options::default()
@@ -118,13 +130,23 @@ pub fn run<T: Default>(
     work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
 ) -> Result<T, Exit> {
     let progress = Progress::new(experiment);
-    let done = with_runner(
+    run_showing(
         experiment,
         options,
         &|event| progress.show(event),
         cancel,
         work,
-    );
+    )
+}
+
+pub fn run_showing<T: Default>(
+    experiment: &mut Experiment,
+    options: &collect::Options,
+    show: &(dyn Fn(Event) + Sync),
+    cancel: &Cancel,
+    work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
+) -> Result<T, Exit> {
+    let done = with_runner(experiment, options, show, cancel, work);
     done.map_err(|error| {
         if error.is_usage() {
             Exit::usage(error)

@@ -26,12 +26,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Exit> {
     let mut experiment =
-        spec::load(&args.spec, &args.collector.setup.changes.overrides()).map_err(Exit::usage)?;
+        spec::load(&args.spec, &args.collector.setup.changes.for_one()?).map_err(Exit::usage)?;
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let (solutions, bound) = (args.collector.solutions()?, args.collector.bound);
+    let turn = collect::Turn {
+        prunes_all: true,
+        ..collect::Turn::alone(&experiment)
+    };
     let records = args
         .collector
-        .measure(&mut experiment, &solutions, true, &cancel)?;
+        .measure(&mut experiment, &solutions, turn, &cancel)?;
     let summary = Summary::of(&experiment, &records, bound);
 
     // The answer comes first: it stands even if the report is interrupted or cannot be written.

@@ -83,6 +83,19 @@ impl Files {
     }
 }
 
+/// Keeps some of the workloads, and their fingerprints as they are.
+pub fn narrow(experiment: &mut Experiment, keeps: impl Fn(usize) -> bool) {
+    // An error here comes again when the fingerprints are taken.
+    let named = Files::find(experiment).map(|files| files.named);
+    experiment
+        .others_files
+        .extend(named.into_iter().flatten().flatten());
+    let mut positions = 0..;
+    experiment
+        .workloads
+        .retain(|_| positions.next().is_some_and(&keeps));
+}
+
 pub(super) fn stamp(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|file| file.modified()).ok()
 }
@@ -193,7 +206,12 @@ fn of_program(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Fing
     let mut shared = Paths::new();
     for root in &projects {
         // One workload's input file must not count for the others.
-        let is_one_workloads = |path: &PathBuf| named.iter().any(|paths| paths.contains(path));
+        let is_one_workloads = |path: &PathBuf| {
+            named
+                .iter()
+                .chain([&experiment.others_files])
+                .any(|paths| paths.contains(path))
+        };
         shared.extend(
             of_project(root)?
                 .into_iter()

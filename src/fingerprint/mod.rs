@@ -23,7 +23,7 @@ use crate::value::Name;
 
 use notes::Notes;
 
-pub use files::Files;
+pub use files::{Files, narrow};
 pub use rehearsal::{Settled, settle};
 pub use watch::Watch;
 

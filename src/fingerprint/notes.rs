@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use super::{Fingerprint, FingerprintError, relative};
 use crate::source_files::NOTES;
 use crate::spec::Experiment;
+use crate::store::private;
 
 pub struct Notes<'a> {
     folder: PathBuf,
@@ -61,14 +62,17 @@ impl<'a> Notes<'a> {
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
+        serde_json::from_str(&private::reveal(
+            &fs::read_to_string(self.folder.join(name)).ok()?,
+        ))
+        .ok()
     }
 
     fn write(&self, name: &str, value: &impl Serialize) -> Result<(), FingerprintError> {
         let path = self.folder.join(name);
         let written = || -> io::Result<()> {
             fs::create_dir_all(&self.folder)?;
-            fs::File::create(&path)?.write_all(&serde_json::to_vec(value)?)
+            fs::write(&path, private::conceal(serde_json::to_string(value)?))
         };
         written().map_err(|source| FingerprintError::Write { path, source })
     }

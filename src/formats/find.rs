@@ -30,10 +30,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
                 continue;
             }
             let named = entry.depth() == 0;
-            let ours = path
-                .extension()
-                .is_some_and(|e| e.eq_ignore_ascii_case(store::EXTENSION));
-            let files = if ours && (named || !holds_other_json(path)) {
+            let files = if holds_records(&entry) {
                 &mut record_files
             } else if ck::sweep::claims(path) {
                 &mut sweep_files
@@ -59,6 +56,22 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
     peers::read(&peer_files, &mut found);
     drop_copies(&mut found);
     Ok(found)
+}
+
+/// The files of our own records under `root`. What cannot be looked into is added to `unreadable`.
+pub fn record_files(root: &Path, unreadable: &mut Vec<String>) -> Result<Vec<PathBuf>, Unreadable> {
+    root.metadata()
+        .map_err(|cause| Unreadable::new(root, cause))?;
+    let mut found = Found::default();
+    let files = walk(root, &mut found).into_iter().filter(holds_records);
+    unreadable.extend(found.unreadable);
+    Ok(files.map(DirEntry::into_path).collect())
+}
+
+fn holds_records(entry: &DirEntry) -> bool {
+    let path = entry.path();
+    (path.extension()).is_some_and(|e| e.eq_ignore_ascii_case(store::EXTENSION))
+        && (entry.depth() == 0 || !holds_other_json(path))
 }
 
 /// The plain files under `root` in name order, hidden ones left out.

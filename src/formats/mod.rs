@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use self::csv::write_csv;
 pub use arrow::{write_arrow, write_parquet};
 pub use cltune::{clblast, cltune};
-pub use find::find;
+pub use find::{find, record_files};
 pub use header::header;
 pub use peers::{Measured, kernel_tuner, t4};
 pub use records::record_table;

@@ -29,11 +29,15 @@ impl Cancel {
     pub fn on_signals() -> io::Result<Self> {
         let cancel = Cancel::default();
         for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(signal, cancel.signal.clone(), signal as usize)?;
+            cancel.also_on(signal)?;
         }
         // With a handler, a limit on file size is a write error like a full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         Ok(cancel)
+    }
+
+    pub fn also_on(&self, signal: i32) -> io::Result<()> {
+        signal_hook::flag::register_usize(signal, self.signal.clone(), signal as usize).map(drop)
     }
 
     /// From here on, those signals end the process at once again.

@@ -14,17 +14,17 @@ use crate::target::{Build, Failure, Fault, Setting, TargetError, Worker};
 #[derive(Default)]
 pub struct Processors {
     cpu: Processor,
-    gpu: Option<Processor>,
+    /// By the target's own numbers. Without any, the CPU is timed.
+    gpus: Vec<Processor>,
 }
 
 impl Processors {
     pub fn shared_with_other_runs(setting: &Setting) -> Self {
         Processors {
             cpu: Processor::named("cpu"),
-            gpu: setting
-                .gpu
-                .as_ref()
-                .map(|gpu| Processor::named(&format!("gpu-{gpu}"))),
+            gpus: (setting.gpus.iter())
+                .map(|gpu| Processor::named(&format!("gpu-{gpu}")))
+                .collect(),
         }
     }
 }
@@ -54,8 +54,21 @@ impl From<RunError> for Halt {
 /// The inner error is the configuration's own.
 pub type Attempt<T> = Result<Result<T, Failure>, Halt>;
 
-fn attempt<T>(outcome: Result<T, Fault>) -> Attempt<T> {
+/// A scheduler that ends a job signals each of its processes, and ours may come this much later.
+const SIGNAL_LAG: Duration = Duration::from_millis(500);
+
+fn attempt<T>(outcome: Result<T, Fault>, cancel: &Cancel) -> Attempt<T> {
+    let is_ended_with_us = |failure: &Failure| {
+        if ["SIGTERM", "Terminated"]
+            .iter()
+            .any(|sign| failure.message.contains(sign))
+        {
+            std::thread::sleep(SIGNAL_LAG);
+        }
+        cancel.signal().is_some()
+    };
     match outcome {
+        Err(Fault::Failed(failure)) if is_ended_with_us(&failure) => Err(Halt::Cancelled),
         Ok(value) => Ok(Ok(value)),
         Err(Fault::Failed(failure)) => Ok(Err(failure)),
         Err(Fault::Cancelled) => Err(Halt::Cancelled),
@@ -104,19 +117,22 @@ impl<'a> Bench<'a> {
     }
 
     pub fn lease_to_time(&self) -> Result<Lease<'a>, Halt> {
-        let Processors { cpu, gpu } = self.runner.processors;
-        self.lease(gpu.as_ref().unwrap_or(cpu), true)
+        let Processors { cpu, gpus } = self.runner.processors;
+        self.lease(gpus.get(self.worker.device()).unwrap_or(cpu), true)
     }
 
     /// Needs a lease.
     pub fn build(&mut self, trial: &Trial, limits: Limits) -> Attempt<Build> {
-        attempt(self.worker.build(
-            trial,
-            Limit {
-                timeout: limits.build,
-                cancel: self.cancel,
-            },
-        ))
+        attempt(
+            self.worker.build(
+                trial,
+                Limit {
+                    timeout: limits.build,
+                    cancel: self.cancel,
+                },
+            ),
+            self.cancel,
+        )
     }
 
     /// Builds with no other build to compete with for memory.
@@ -135,8 +151,10 @@ impl<'a> Bench<'a> {
             timeout: limits.run,
             cancel: self.cancel,
         };
-        let outcome = match attempt(self.worker.run(trial, limit))? {
-            Err(failure) if failure.out_of_memory => attempt(self.worker.run(trial, limit))?,
+        let outcome = match attempt(self.worker.run(trial, limit), self.cancel)? {
+            Err(failure) if failure.out_of_memory => {
+                attempt(self.worker.run(trial, limit), self.cancel)?
+            }
             outcome => outcome,
         };
         Ok(outcome.and_then(|sample| self.runner.weigh(trial, sample)))

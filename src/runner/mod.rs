@@ -18,8 +18,11 @@ mod revisiting;
 mod rounds;
 mod searching;
 mod sheet;
+mod tasks;
+mod teamwork;
 
 use std::ops::Range;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -39,6 +42,7 @@ use sheet::Sheet;
 pub use bench::Processors;
 pub use error::RunError;
 pub use revisiting::Reduction;
+pub use tasks::Task;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -58,6 +62,7 @@ pub struct Options {
     pub prune: bool,
     /// The bound for the flags that are offered for all workloads.
     pub max_slowdown: f64,
+    pub task: Task,
 }
 
 impl Default for Options {
@@ -73,6 +78,7 @@ impl Default for Options {
             solutions: None,
             prune: false,
             max_slowdown: USUAL_MAX_SLOWDOWN,
+            task: Task::All,
         }
     }
 }
@@ -104,6 +110,11 @@ pub trait Sink: Sync {
     fn store(&self, records: &[Record]) -> Result<(), RunError>;
 
     fn tell(&self, event: Event);
+
+    /// The folder in which other shards' records appear.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 }
 
 /// What the stored records hold of one workload.
@@ -155,7 +166,8 @@ impl<'a> Runner<'a> {
     /// Gives each workload's records, old and new, in time order. An interrupted run gives
     /// those so far.
     pub fn run(&self, histories: Vec<History>) -> Result<Vec<Vec<Record>>, RunError> {
-        self.with_search(|search, budget, time| {
+        let stamp = histories.first().map(|history| history.stamp.clone());
+        self.with_task(stamp, |search, budget, time| {
             let sets = &self.experiment.flag_sets;
             let takes_any_flags = sets.are_searched || self.options.solutions.is_some();
             let listed = sets.listed().len() as u32;
@@ -166,8 +178,12 @@ impl<'a> Runner<'a> {
                     search.tell(trial, cost);
                 }
             });
-            retries.retain(is_taken);
+            // Every shard would try them.
+            retries.retain(|trial| is_taken(trial) && !self.options.task.is_a_shards());
             Halt::settle(match (&self.experiment.plugin, self.growth()) {
+                _ if matches!(self.options.task, Task::Confirm(_)) => {
+                    run.phases(search, retries, 0..run.sheets.len())
+                }
                 (Some(plugin), _) => run.follow(plugin, budget, retries),
                 (_, Some(growth)) => run.grow(
                     growth,
@@ -229,7 +245,7 @@ impl Run<'_> {
         let Runner { target, cancel, .. } = self.runner;
         let queue = Queue::new(search, retries, workloads.len());
         let open: Vec<usize> = workloads
-            .filter(|workload| queue.holds(*workload) || !self.is_settled(*workload))
+            .filter(|workload| self.is_due(*workload, &queue))
             .collect();
         if open.is_empty()
             && (0..self.sheets.len()).all(|workload| self.to_prune(workload).is_none())
@@ -264,6 +280,9 @@ impl Run<'_> {
     /// confirming. The search gets its share all the same.
     fn search_deadlines(&self, searching_since: Instant) -> Option<[Instant; 2]> {
         let deadline = self.deadline?;
+        if self.runner.options.task.is_a_shards() {
+            return Some([deadline; 2]);
+        }
         let span = deadline.saturating_duration_since(searching_since);
         let costs = self
             .sheets
@@ -288,7 +307,11 @@ impl Run<'_> {
     }
 
     fn finish(&self, worker: &mut dyn Worker, open: &[usize]) -> Result<(), Halt> {
-        let cancel = self.runner.cancel.until(self.deadline);
+        let only_searches = self.runner.options.task.is_a_shards();
+        let cancel = self
+            .runner
+            .cancel
+            .until(self.deadline.filter(|_| !only_searches));
         let mut bench = Bench::new(self.runner, worker, &cancel);
         // The last results need a baseline after them as well as before.
         for workload in 0..self.sheets.len() {
@@ -296,6 +319,9 @@ impl Run<'_> {
                 let _lease = bench.lease_to_time()?;
                 self.anchor(&mut bench, workload)?;
             }
+        }
+        if only_searches {
+            return Ok(());
         }
         for (workload, common) in self.common().iter().enumerate() {
             let waiting = open

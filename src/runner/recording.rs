@@ -102,6 +102,10 @@ impl Runner<'_> {
             record.dimensions.metrics = self.metrics(trial, time_s, &best.sample);
         }
         self.target.annotate(trial, &mut record);
+        if let Some(index) = runs.first().and_then(|run| run.sample.device) {
+            let index = ("device.index".into(), Value::Int(index as i64));
+            record.dimensions.details = [&record.dimensions.details[..], &[index]].concat().into();
+        }
         record
     }
 }

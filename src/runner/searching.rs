@@ -73,6 +73,10 @@ impl<'a> Queue<'a> {
         }
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.state.lock().remaining() == Some(0)
+    }
+
     pub fn holds(&self, workload: usize) -> bool {
         self.state
             .lock()
@@ -169,6 +173,7 @@ impl Run<'_> {
             .runner
             .options
             .jobs
+            .max(self.runner.target.devices())
             .min(self.runner.target.max_workers())
             .min(remaining);
         let work = |worker: &mut dyn Worker| {

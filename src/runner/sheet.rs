@@ -109,6 +109,7 @@ impl Sheet {
         };
         let locator = Locator::new(experiment, workload);
         let (mut failed, mut same_baseline) = (IndexMap::new(), true);
+        let mut anchors = HashMap::new();
         history.records.sort_by_key(|record| record.at);
         sheet.records.reserve(history.records.len());
         for record in history.records {
@@ -117,12 +118,10 @@ impl Sheet {
                 same_baseline = trial == Some(experiment.baseline(workload));
             }
             let Some(trial) = trial else { continue };
-            if sheet
-                .records
-                .last()
-                .is_some_and(|last| last.run != record.run)
-            {
-                sheet.anchors.clear();
+            // Shards' runs overlap in time, and each has its own baseline.
+            if let Some(last) = sheet.records.last().filter(|last| last.run != record.run) {
+                let own = anchors.remove(&record.run).unwrap_or_default();
+                anchors.insert(last.run, std::mem::replace(&mut sheet.anchors, own));
             }
             let is_outdated = record.status == Status::WrongOutput && !same_baseline;
             let retry = is_outdated || (retry_failed && record.status != Status::Ok);

@@ -77,6 +77,12 @@ impl Method {
         !self.separate && !matches!(self.strategy, Full | Random | Model)
     }
 
+    /// Whether its choices depend on no result.
+    pub fn keeps_an_order(&self, space: &Space, budget: Option<u64>) -> bool {
+        let is_blind = matches!(self.strategy, StrategyKind::Full | StrategyKind::Random);
+        self.patience.is_none() && (is_blind || self.covers(space, budget))
+    }
+
     /// Whether `auto` stands for `full`.
     pub(super) fn covers(&self, space: &Space, budget: Option<u64>) -> bool {
         let counts = space.count().zip(budget);

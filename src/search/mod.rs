@@ -3,6 +3,7 @@
 mod advice;
 mod annealing;
 mod bayes;
+mod dealt;
 mod features;
 mod flags;
 mod full;
@@ -25,6 +26,7 @@ use crate::spec::Trial;
 use crate::value::Name;
 
 pub use advice::Advice;
+pub use dealt::Dealt;
 pub use flags::{FlagSearch, OptionSearch, OptionSpaces};
 pub use given::Given;
 pub use lane::Lane;

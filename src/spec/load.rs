@@ -14,15 +14,16 @@ use super::{
 use crate::quoting::quote;
 use crate::space::expr::Expr;
 use crate::spelling;
-use crate::store::{Objective, Statistic};
+use crate::store::{Objective, Statistic, is_folder_name};
 use crate::value::{Name, Named};
 
 const MAX_BYTES: u64 = 4 << 20;
 const ENERGY_METRICS: [&str; 2] = ["energy_j", "power_w"];
 const MAX_REPEATS: f64 = 10_000.0;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "name",
+    "tags",
     "program",
     "kernel",
     "flags",
@@ -268,6 +269,8 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
         name,
         program: label("name")?.unwrap_or(name),
         command: label("command")?.unwrap_or_else(|| "default".into()),
+        tags: root.each("tags", |node| node.text().map(String::from))?,
+        others_files: Default::default(),
         source: source.clone(),
         folder,
         workloads,
@@ -315,11 +318,7 @@ fn name(root: &Table, path: &Path) -> Parsed<Name> {
             .into());
     };
     let name = node.text()?;
-    if name.is_empty()
-        || name.len() > 200
-        || name.starts_with('.')
-        || name.contains(|c: char| c == '/' || c.is_control())
-    {
+    if !is_folder_name(name) {
         return Err(node
             .mistake("this cannot be the name of a folder")
             .help("use 1 to 200 bytes, with no `/` and no leading `.`"));

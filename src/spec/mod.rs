@@ -20,6 +20,7 @@ mod t1;
 mod template;
 mod variables;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,6 +45,9 @@ pub use program::ProgramSpec;
 pub use reading::{Combine, Locator, Reading, seconds_per};
 pub use template::{Builtin, Template};
 
+/// For editors. A test keeps it in step with the parser.
+pub const SCHEMA: &str = include_str!("schema.json");
+
 /// Bytes of the spec's text.
 pub type Span = Range<usize>;
 
@@ -54,12 +58,15 @@ pub struct Experiment {
     pub name: Name,
     pub program: Name,
     pub command: Name,
+    pub tags: Vec<String>,
     pub source: Source,
     /// Where commands run and relative paths start.
     pub folder: PathBuf,
     /// The inputs, parameters and derived values.
     pub scope: Scope,
     pub workloads: Vec<Workload>,
+    /// The files that workloads name, once some of those have been left to other runs.
+    pub others_files: BTreeSet<PathBuf>,
     pub flag_sets: FlagSets,
     pub formulas: Named<Expr>,
     pub measuring: Measuring,
@@ -114,6 +121,20 @@ impl Experiment {
         Trial {
             workload,
             config: self.workloads[workload].baseline.clone(),
+        }
+    }
+
+    /// Whether what is measured on one workload decides which are run at all.
+    pub fn is_sequential(&self) -> bool {
+        self.growth.is_some() || self.plugin.is_some()
+    }
+
+    /// Into how many parts it can be split: its workloads, unless they must stay together.
+    pub fn units(&self) -> usize {
+        if self.is_sequential() {
+            1
+        } else {
+            self.workloads.len()
         }
     }
 

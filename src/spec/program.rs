@@ -9,9 +9,9 @@ use super::flags::{Flags, words};
 use super::node::{Node, Parsed, Table};
 use super::{Builtin, Check, Reading, Span, Template};
 use crate::space::expr::Scope;
-use crate::value::Named;
+use crate::value::{Name, Named};
 
-pub(super) const KEYS: [&str; 14] = [
+pub(super) const KEYS: [&str; 15] = [
     "build",
     "run",
     "time",
@@ -26,6 +26,7 @@ pub(super) const KEYS: [&str; 14] = [
     "in_place",
     "name",
     "command",
+    "device",
 ];
 
 static RUST: LazyLock<Regex> = LazyLock::new(|| {
@@ -44,6 +45,8 @@ pub struct ProgramSpec {
     pub sources: Vec<PathBuf>,
     /// Whether builds must happen in the spec's folder itself, and so one at a time.
     pub in_place: bool,
+    /// Where `run` takes the program, if that is not this machine's processor.
+    pub device: Option<Name>,
     pub is_rust: bool,
     /// For Rust, this is rustc.
     pub cc: Vec<String>,
@@ -104,6 +107,7 @@ impl ProgramSpec {
                 .each("sources", |node| matching_files(node, folder))?
                 .concat(),
             in_place: table.optional("in_place", Node::boolean)? == Some(true),
+            device: table.optional("device", Node::text)?.map(Name::from),
             is_rust,
             cxx: cxx.unwrap_or_else(|| cc.iter().map(|word| cxx_driver(word)).collect()),
             cc,
@@ -121,6 +125,18 @@ impl ProgramSpec {
             .files
             .iter()
             .chain(readings.filter_map(|reading| reading.file.as_ref()))
+    }
+
+    /// Whether two runs in one folder would overwrite each other's files.
+    pub fn writes_beside_the_spec(&self) -> bool {
+        let is_private = |file: &Template| file.names(Builtin::Dir) || file.names(Builtin::Exe);
+        self.in_place || !self.written_files().all(is_private)
+    }
+
+    pub fn takes_a_c_compiler(&self) -> bool {
+        let names_one =
+            |command: &Template| command.names(Builtin::Cc) || command.names(Builtin::Cxx);
+        !self.is_rust && (self.build.is_some() || names_one(&self.run))
     }
 
     /// The build and run commands.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{EXTENSION, Record, StoreError};
+use super::{EXTENSION, Record, StoreError, private};
 
 /// A write outlives the process at once. Outliving a power cut takes a sync, which costs
 /// milliseconds, so records that come faster than this share one.
@@ -51,7 +51,7 @@ impl Appender {
     fn write(&mut self, records: &[Record]) -> io::Result<()> {
         let mut lines = Vec::new();
         for record in records {
-            serde_json::to_writer(&mut lines, record)?;
+            lines.extend(private::line(record)?.bytes());
             lines.push(b'\n');
         }
         let file = match &mut self.file {

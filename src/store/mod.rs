@@ -2,7 +2,9 @@
 
 mod append;
 mod dimensions;
+mod merge;
 mod objective;
+pub mod private;
 mod read;
 mod record;
 
@@ -11,8 +13,9 @@ use std::path::PathBuf;
 
 pub use append::Appender;
 pub use dimensions::Dimensions;
+pub use merge::Merger;
 pub use objective::Objective;
-pub use read::{Damage, EXTENSION, Loaded, read_file, read_folder};
+pub use read::{Damage, EXTENSION, Loaded, files_in, read_file, read_folder};
 pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, new_id};
 
 #[derive(Debug, thiserror::Error)]
@@ -31,4 +34,11 @@ pub enum StoreError {
         line: usize,
         found: u64,
     },
+}
+
+/// Whether an experiment can have this name.
+pub fn is_folder_name(name: &str) -> bool {
+    (1..=200).contains(&name.len())
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c == '/' || c.is_control())
 }

@@ -1,5 +1,6 @@
 //! Reads record files. A damaged line costs that line alone.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -7,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::{FORMAT, Record, StoreError};
+use super::{FORMAT, Record, StoreError, private};
 
 pub const EXTENSION: &str = "jsonl";
 
@@ -45,9 +47,16 @@ impl fmt::Display for Damage {
 /// Reads the record files of one experiment. A folder that does not exist yet is empty.
 pub fn read_folder(folder: &Path) -> Result<Loaded, StoreError> {
     let mut loaded = Loaded::default();
-    if !folder.exists() {
-        return Ok(loaded);
+    if folder.exists() {
+        for path in files_in(folder)? {
+            read_file(&path, &mut loaded)?;
+        }
     }
+    Ok(loaded)
+}
+
+/// One experiment's record files, in name order.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
     let mut paths = fs::read_dir(folder)
         .and_then(|entries| {
             entries
@@ -63,14 +72,35 @@ pub fn read_folder(folder: &Path) -> Result<Loaded, StoreError> {
             .is_some_and(|extension| extension == EXTENSION)
     });
     paths.sort();
-    for path in paths {
-        read_file(&path, &mut loaded)?;
-    }
-    Ok(loaded)
+    Ok(paths)
 }
 
 /// Adds the records of one file to `loaded`.
 pub fn read_file(path: &Path, loaded: &mut Loaded) -> Result<(), StoreError> {
+    let damage = read_lines(path, |record, _| {
+        loaded.records.push(record);
+        Ok(())
+    })?;
+    loaded.damage.extend(damage);
+    Ok(())
+}
+
+/// A record, or some of its keys.
+pub(super) trait Versioned: DeserializeOwned + Send {
+    fn format(&self) -> u32;
+}
+
+impl Versioned for Record {
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
+/// Passes on each record with its line.
+pub(super) fn read_lines<T: Versioned>(
+    path: &Path,
+    mut each: impl FnMut(T, &str) -> Result<(), StoreError>,
+) -> Result<Option<Damage>, StoreError> {
     let unreadable = |source| StoreError::Read {
         path: path.to_owned(),
         source,
@@ -84,7 +114,7 @@ pub fn read_file(path: &Path, loaded: &mut Loaded) -> Result<(), StoreError> {
         let lines: Vec<&[u8]> = memchr::memchr_iter(b'\n', &block)
             .map(|end| &block[std::mem::replace(&mut start, end + 1)..end])
             .collect();
-        let parsed: Vec<Line> = lines
+        let parsed: Vec<Line<T>> = lines
             .par_iter()
             .with_min_len(64)
             .map(|text| parse(text))
@@ -93,7 +123,7 @@ pub fn read_file(path: &Path, loaded: &mut Loaded) -> Result<(), StoreError> {
             line += 1;
             match outcome {
                 Line::Blank => {}
-                Line::Record(record) => loaded.records.push(record),
+                Line::Record(record, text) => each(record, text.trim())?,
                 Line::Newer(found) => {
                     return Err(StoreError::NewerFormat {
                         path: path.to_owned(),
@@ -113,8 +143,7 @@ pub fn read_file(path: &Path, loaded: &mut Loaded) -> Result<(), StoreError> {
             }
         }
     }
-    loaded.damage.extend(damage);
-    Ok(())
+    Ok(damage)
 }
 
 /// Fills `block` with whole lines. Returns false at the end of the file.
@@ -130,18 +159,17 @@ fn read_block(file: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<bool> 
     Ok(!block.is_empty())
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every line is a record")]
-enum Line {
+enum Line<'t, T> {
     Blank,
-    Record(Record),
+    Record(T, Cow<'t, str>),
     Newer(u64),
     Damaged(String),
 }
 
-fn parse(bytes: &[u8]) -> Line {
+fn parse<T: Versioned>(bytes: &[u8]) -> Line<'_, T> {
     /// A newer format may change any other key.
     #[derive(Deserialize)]
-    struct Versioned {
+    struct Version {
         format: u64,
     }
 
@@ -149,11 +177,11 @@ fn parse(bytes: &[u8]) -> Line {
     if text.trim().is_empty() {
         return Line::Blank;
     }
-    match serde_json::from_str::<Record>(&text) {
-        Ok(record) if record.format <= FORMAT => Line::Record(record),
-        Ok(record) => Line::Newer(record.format.into()),
+    match serde_json::from_str::<T>(&private::reveal(&text)) {
+        Ok(record) if record.format() <= FORMAT => Line::Record(record, text),
+        Ok(record) => Line::Newer(record.format().into()),
         Err(error) => match serde_json::from_str(&text) {
-            Ok(Versioned { format }) if format > FORMAT.into() => Line::Newer(format),
+            Ok(Version { format }) if format > FORMAT.into() => Line::Newer(format),
             _ => Line::Damaged(error.to_string().replace("line 1 ", "")),
         },
     }

@@ -72,6 +72,7 @@ impl<F: FnMut(Named) -> Option<Duration> + Send> Worker for &InProcess<'_, F> {
             wall: start.elapsed(),
             resolution_s: RESOLUTION_S,
             metrics: Named::new(),
+            device: None,
             check: Sample::check_of(self.has_result.then_some("result").as_slice()),
         })
     }

@@ -27,6 +27,11 @@ pub trait Target: Sync {
         usize::MAX
     }
 
+    /// How many devices it has. Each takes a worker at least.
+    fn devices(&self) -> usize {
+        1
+    }
+
     fn worker(&self) -> Box<dyn Worker + '_>;
 
     /// Adds what only the target knows of a trial, such as the line that replays it.
@@ -50,6 +55,11 @@ pub trait Target: Sync {
 
 /// Belongs to one thread. The first run of each workload is its baseline's.
 pub trait Worker: Send {
+    /// Which of the target's devices it runs on.
+    fn device(&self) -> usize {
+        0
+    }
+
     /// Is quick for a build that is still there, so the runner calls it freely.
     fn build(&mut self, trial: &Trial, limit: Limit) -> Result<Build, Fault>;
 
@@ -62,8 +72,8 @@ pub trait Worker: Send {
 pub struct Setting {
     pub compiler: Name,
     pub device: Option<Name>,
-    /// The GPU that is timed, by its place on the bus. Without one, the CPU is.
-    pub gpu: Option<String>,
+    /// The GPUs that are timed, by their places on the bus. Without any, the CPU is.
+    pub gpus: Vec<String>,
     /// What else tells one toolchain from another, for the fingerprint.
     pub toolchain: String,
 }
@@ -97,6 +107,8 @@ pub struct Sample {
     pub metrics: Named<f64>,
     /// What was compared; `none` when nothing was.
     pub check: Name,
+    /// Where several devices are in use, the one that ran it.
+    pub device: Option<usize>,
 }
 
 impl Sample {
@@ -118,32 +130,42 @@ pub struct Host<'a> {
     pub pin: Option<&'a Cores>,
 }
 
-/// A device's limits narrow the experiment's space, so the experiment is handed back.
-pub fn open<'a>(
-    experiment: &'a mut Experiment,
-    device: Option<&str>,
-    host: Host<'a>,
+/// Chooses a kernel's devices, and narrows the experiment's space to their limits.
+pub fn fit(
+    experiment: &mut Experiment,
+    wanted: Option<&str>,
+    host: Host,
     note: &dyn Fn(&str),
-) -> Result<(&'a Experiment, Box<dyn Target + 'a>), TargetError> {
-    let mut chosen = kernel::Device::default();
-    if let Subject::Kernel(spec) = &experiment.subject {
-        chosen = kernel::devices::choose(kernel::devices::list(spec.api, host)?, device)?;
-        let before = experiment.workloads[0].space.count();
-        experiment.restrict(&kernel::devices::limits(spec, &chosen))?;
-        let counts = experiment.workloads[0].space.count().zip(before);
-        let fitting = counts.map(|(after, before)| {
-            format!(", where {after} of {before} configurations are within the limits")
-        });
-        note(&format!(
-            "using {}{}",
-            chosen.name,
-            fitting.unwrap_or_default()
-        ));
-    }
-    let target: Box<dyn Target> = match &experiment.subject {
-        Subject::Program(spec) => Box::new(program::Program::open(experiment, spec, host)?),
-        Subject::Kernel(spec) => Box::new(kernel::Kernel::open(experiment, spec, chosen, host)?),
-        Subject::Closure => unreachable!("a closure comes with its own target"),
+) -> Result<Vec<kernel::Device>, TargetError> {
+    let Subject::Kernel(spec) = &experiment.subject else {
+        return Ok(Vec::new());
     };
-    Ok((experiment, target))
+    let chosen = kernel::devices::choose(&kernel::devices::list(spec.api, host)?, wanted)?;
+    let before = experiment.workloads[0].space.count();
+    experiment.restrict(&kernel::devices::limits(spec, &chosen[0]))?;
+    let counts = experiment.workloads[0].space.count().zip(before);
+    let fitting = counts.map(|(after, before)| {
+        format!(", where {after} of {before} configurations are within the limits")
+    });
+    let several = (chosen.len() > 1).then(|| format!("{} × ", chosen.len()));
+    note(&format!(
+        "using {}{}{}",
+        several.unwrap_or_default(),
+        chosen[0].name,
+        fitting.unwrap_or_default()
+    ));
+    Ok(chosen)
+}
+
+/// Takes what [`fit`] has given.
+pub fn open<'a>(
+    experiment: &'a Experiment,
+    devices: Vec<kernel::Device>,
+    host: Host<'a>,
+) -> Result<Box<dyn Target + 'a>, TargetError> {
+    Ok(match &experiment.subject {
+        Subject::Program(spec) => Box::new(program::Program::open(experiment, spec, host)?),
+        Subject::Kernel(spec) => Box::new(kernel::Kernel::open(experiment, spec, devices, host)?),
+        Subject::Closure => unreachable!("a closure comes with its own target"),
+    })
 }

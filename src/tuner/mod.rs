@@ -213,6 +213,7 @@ impl Tuner {
             pin: None,
             max_frequency: false,
             device: None,
+            part: Default::default(),
             run: runner::Options {
                 method: self.method,
                 jobs: self.jobs,

@@ -253,3 +253,37 @@ pub fn python(project: &Project, script: &str) -> Option<String> {
     assert_eq!(output.status, 0, "{}", output.stderr);
     Some(output.stdout)
 }
+
+/// Whether the programs are installed. Without them a test skips, except in CI.
+pub fn has(programs: &[&str]) -> bool {
+    let is_missing =
+        |name: &&&str| which::which(name).is_err() && !Path::new("/usr/sbin").join(name).exists();
+    let Some(missing) = programs.iter().find(is_missing) else {
+        return true;
+    };
+    assert!(
+        env::var("CI").as_deref() != Ok("true"),
+        "{missing} is missing"
+    );
+    eprintln!("skipped: {missing} is missing");
+    false
+}
+
+/// The values that one key has in the records, sorted, with any repeats.
+pub fn column(records: &[Json], key: &str) -> Vec<String> {
+    let text = |value: &Json| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from)
+    };
+    let mut values = Vec::from_iter(records.iter().map(|record| text(&record[key])));
+    values.sort_by(|a, b| alphanumeric_sort::compare_str(a, b));
+    values
+}
+
+/// The same, with each once.
+pub fn distinct(records: &[Json], key: &str) -> Vec<String> {
+    let mut values = column(records, key);
+    values.dedup();
+    values
+}

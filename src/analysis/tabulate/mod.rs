@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{
     Analysis, Benchmark, Identity, Member, Rows, Solution, Table, Workload, comparison, effects,
-    failures,
+    failures, machine_winners,
 };
 use crate::store::Record;
 use crate::value::label;
@@ -29,6 +29,7 @@ pub struct Tables<'a> {
     pub pareto: Table<'a>,
     pub importance: Table<'a>,
     pub comparison: Table<'a>,
+    pub machine_winners: Table<'a>,
     pub failures: Table<'a>,
     pub machines: Table<'a>,
 }
@@ -47,12 +48,13 @@ impl<'a> Tables<'a> {
             pareto: pareto(analysis),
             importance: importance(analysis),
             comparison: comparison(analysis),
+            machine_winners: machine_winners(analysis),
             failures: failures(analysis),
             machines: machines(analysis),
         }
     }
 
-    pub fn all(&self) -> [&Table<'a>; 13] {
+    pub fn all(&self) -> [&Table<'a>; 14] {
         [
             &self.best,
             &self.speedups,
@@ -65,6 +67,7 @@ impl<'a> Tables<'a> {
             &self.pareto,
             &self.importance,
             &self.comparison,
+            &self.machine_winners,
             &self.failures,
             &self.machines,
         ]
@@ -258,6 +261,23 @@ fn comparison<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
         .column("verdict", |row| row.workload.verdict().to_string())
         .column("best", |row| Some(row.workload.best()?.0.describe()))
         .identity(&["experiment"], |row| row.workload.identity)
+        .done()
+}
+
+fn machine_winners<'a>(analysis: &'a Analysis<'a>) -> Table<'a> {
+    Rows::new("machine_winners", machine_winners::all(analysis))
+        .identity(&WORKLOAD, |row| row.workload.identity)
+        .column("flags", |row| row.winner.flags)
+        .column("params", |row| label(&row.winner.dimensions.params))
+        .column("machines_won", |row| row.wins)
+        .column("machine", |row| row.workload.identity.machine())
+        .column("wins_here", |row| row.wins_here)
+        .column("status", |row| row.outcome().to_string())
+        .column("speedup", |row| row.speedup())
+        .column("verdict", |row| {
+            row.wins_here.then(|| row.workload.verdict().to_string())
+        })
+        .identity(&MACHINE, |row| row.workload.identity)
         .done()
 }
 

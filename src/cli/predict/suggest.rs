@@ -140,7 +140,7 @@ impl Args {
                 "{spec} holds no spec; to learn from it, write `--from {spec}`"
             )));
         }
-        let overrides = self.setup.changes.overrides();
+        let overrides = self.setup.changes.for_one()?;
         if !overrides.candidates.is_empty() {
             return Err(Exit::usage(
                 "--flags is for `tune`; `predict` chooses the flags itself",

@@ -108,7 +108,7 @@ fn render(page: &Page) -> Result<String, minijinja::Error> {
     templates.get_template("page.html")?.render(Serde(page))
 }
 
-fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 13] {
+fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 14] {
     let plan = |table, title, about, columns, rank_by| Plan {
         table,
         title,
@@ -185,6 +185,14 @@ fn plans<'t, 'a>(tables: &'t Tables<'a>) -> [Plan<'t, 'a>; 13] {
             "The same workload in different experiments. These times were not measured side by \
              side, so a small difference means little.",
             "workload compiler baseline_s best_s best_over_fastest speedup verdict best",
+            None,
+        ),
+        plan(
+            &tables.machine_winners,
+            "Winners by machine",
+            "Each machine's winner, and what it gains on every machine. Where it does not win, the \
+             speedup is the search's, and unconfirmed.",
+            "workload params flags machines_won wins_here speedup verdict status",
             None,
         ),
         plan(

@@ -28,8 +28,43 @@ pub fn list(api: Api, host: Host) -> Result<Vec<Device>, TargetError> {
     }
 }
 
+/// One or more devices of one model: `all`, or a list with commas. Unless told, every GPU that is
+/// like the first, or without any the first device.
+pub fn choose(devices: &[Device], wanted: Option<&str>) -> Result<Vec<Device>, TargetError> {
+    let is_alike = |a: &Device, b: &Device| (a.platform, &a.name) == (b.platform, &b.name);
+    let like = |first: Device| {
+        devices
+            .iter()
+            .filter(|other| is_alike(other, &first))
+            .cloned()
+            .collect()
+    };
+    let mut chosen: Vec<Device> = match wanted {
+        None => match choose_one(devices, None)? {
+            gpu if gpu.is_gpu => like(gpu),
+            other => vec![other],
+        },
+        Some(all) if all.eq_ignore_ascii_case("all") => like(choose_one(devices, None)?),
+        // A name may hold a comma.
+        Some(list) => match choose_one(devices, wanted) {
+            Ok(one) => vec![one],
+            Err(_) => (list.split(',').map(|one| choose_one(devices, Some(one))))
+                .collect::<Result<_, _>>()?,
+        },
+    };
+    if let Some(other) = chosen.iter().find(|other| !is_alike(other, &chosen[0])) {
+        return Err(TargetError::NoSuchDevice(format!(
+            "`{}` and `{}` differ, so their times do not compare. Give each a run of its own",
+            chosen[0].name, other.name
+        )));
+    }
+    let mut seen = BTreeSet::new();
+    chosen.retain(|device| seen.insert(device.index));
+    Ok(chosen)
+}
+
 /// By index, by `PLATFORM:INDEX`, or by part of the name. Unless told, a GPU before any other.
-pub fn choose(devices: Vec<Device>, wanted: Option<&str>) -> Result<Device, TargetError> {
+fn choose_one(devices: &[Device], wanted: Option<&str>) -> Result<Device, TargetError> {
     let number = |text: &str| text.trim().parse::<usize>().ok();
     let by_name = |wanted: &str| {
         devices
@@ -136,4 +171,30 @@ pub fn limits(spec: &KernelSpec, device: &Device) -> Vec<Constraint> {
         },
     );
     vec![threads, memory]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_gpu_like_the_first_is_used_unless_others_are_named() {
+        let device = |(platform, index, name): (usize, usize, &str)| Device {
+            platform,
+            index,
+            name: name.to_owned(),
+            is_gpu: platform == 1,
+            ..Device::default()
+        };
+        let devices = [(0, 0, "CPU"), (1, 0, "Big"), (1, 1, "Small"), (1, 2, "Big")].map(device);
+        let chosen = |wanted| {
+            choose(&devices, wanted)
+                .ok()
+                .map(|all| Vec::from_iter(all.iter().map(|one| one.index)))
+        };
+        assert_eq!(chosen(None), Some(vec![0, 2]));
+        assert_eq!(chosen(Some("big")), Some(vec![0]));
+        assert_eq!(chosen(Some("3, 1:0,3")), Some(vec![2, 0]));
+        assert_eq!(chosen(Some("1,2")), None);
+    }
 }

@@ -40,10 +40,17 @@ pub struct Kernel<'a> {
     experiment: &'a Experiment,
     spec: &'a KernelSpec,
     host: Host<'a>,
-    device: Device,
+    /// All of one model.
+    stations: Vec<Station<'a>>,
+    /// How many workers each station has.
+    crews: Mutex<Vec<usize>>,
     caller: Caller<'a>,
     datasets: Vec<Dataset>,
     setting: Setting,
+}
+
+struct Station<'a> {
+    device: Device,
     /// Processes whose workers have finished, kept since they are slow to start.
     idle: Mutex<Vec<Link<'a>>>,
     last_timed: Mutex<Option<Instant>>,
@@ -51,6 +58,7 @@ pub struct Kernel<'a> {
 
 struct KernelWorker<'a, 'k> {
     kernel: &'k Kernel<'a>,
+    station: usize,
     link: Option<Link<'a>>,
 }
 
@@ -58,7 +66,7 @@ impl<'a> Kernel<'a> {
     pub fn open(
         experiment: &'a Experiment,
         spec: &'a KernelSpec,
-        device: Device,
+        devices: Vec<Device>,
         host: Host<'a>,
     ) -> Result<Self, TargetError> {
         let scratch = host.supervisor.scratch();
@@ -92,34 +100,45 @@ impl<'a> Kernel<'a> {
         let datasets = (0..experiment.workloads.len())
             .map(dataset)
             .collect::<Result<_, TargetError>>()?;
+        let device = &devices[0];
         let setting = Setting {
             compiler: device.compiler.as_str().into(),
             device: Some(device.name.as_str().into()),
-            gpu: (!device.is_cpu).then(|| {
-                device
-                    .address
-                    .clone()
-                    .unwrap_or_else(|| format!("{}-{}", device.platform, device.index))
-            }),
+            gpus: (devices.iter().filter(|device| !device.is_cpu))
+                .map(|device| {
+                    device
+                        .address
+                        .clone()
+                        .unwrap_or_else(|| format!("{}-{}", device.platform, device.index))
+                })
+                .collect(),
             toolchain: device.driver.clone(),
+        };
+        let station = |device| Station {
+            device,
+            idle: Mutex::default(),
+            last_timed: Mutex::default(),
         };
         Ok(Kernel {
             experiment,
             spec,
             host,
-            device,
+            crews: vec![0; devices.len()].into(),
+            stations: devices.into_iter().map(station).collect(),
             caller,
             datasets,
             setting,
-            idle: Mutex::default(),
-            last_timed: Mutex::default(),
         })
     }
 
-    fn job(&self, trial: &Trial) -> Result<Job, Fault> {
+    fn model(&self) -> &Device {
+        &self.stations[0].device
+    }
+
+    fn job(&self, trial: &Trial, station: usize) -> Result<Job, Fault> {
         Ok(Job {
             api: self.spec.api,
-            device: self.device.clone(),
+            device: self.stations[station].device.clone(),
             call: self.caller.call(trial)?,
             dataset: self.datasets[trial.workload].clone(),
             cold_cache: self.spec.cold_cache,
@@ -141,7 +160,8 @@ impl<'a> Kernel<'a> {
             }
             Stage::Setup => TargetError::Device(format!(
                 "cannot set up {}: {}",
-                self.device.name, failure.message
+                self.model().name,
+                failure.message
             ))
             .into(),
         }
@@ -175,18 +195,27 @@ impl Target for Kernel<'_> {
             .sum::<u64>()
             .min(worker::HELD_BYTES)
             .max(sizes().max().unwrap_or(0));
-        let fit = self.device.free_bytes * 9 / 10 / (held + CONTEXT_BYTES);
-        if self.device.exclusive {
-            1
-        } else {
-            fit.max(1) as usize
-        }
+        let fit = |Station { device, .. }: &Station| match device.exclusive {
+            true => 1,
+            false => (device.free_bytes * 9 / 10 / (held + CONTEXT_BYTES)).max(1) as usize,
+        };
+        // Workers are spread evenly.
+        self.stations.iter().map(fit).min().unwrap_or(1) * self.stations.len()
     }
 
+    fn devices(&self) -> usize {
+        self.stations.len()
+    }
+
+    /// On the device that has the fewest. So the first, which confirms, is on the first device.
     fn worker(&self) -> Box<dyn Worker + '_> {
+        let mut crews = self.crews.lock();
+        let station = (0..crews.len()).min_by_key(|at| crews[*at]).unwrap_or(0);
+        crews[station] += 1;
         Box::new(KernelWorker {
             kernel: self,
-            link: self.idle.lock().pop(),
+            station,
+            link: self.stations[station].idle.lock().pop(),
         })
     }
 
@@ -200,7 +229,7 @@ impl Target for Kernel<'_> {
         let words: Vec<_> = program.options.iter().map(|option| quote(option)).collect();
         record.replay = (!words.is_empty()).then(|| words.join(" ").into());
 
-        let (device, number) = (&self.device, |number: usize| Value::Int(number as i64));
+        let (device, number) = (self.model(), |number: usize| Value::Int(number as i64));
         let floats = self.datasets[trial.workload]
             .buffers
             .iter()
@@ -249,7 +278,9 @@ impl Target for Kernel<'_> {
 impl Drop for Kernel<'_> {
     fn drop(&mut self) {
         // All at once: a process takes a while to give up its context.
-        self.idle.get_mut().iter().for_each(Link::kill);
+        for station in &mut self.stations {
+            station.idle.get_mut().iter().for_each(Link::kill);
+        }
     }
 }
 
@@ -305,8 +336,16 @@ fn out_of_turn() -> Fault {
 }
 
 impl Worker for KernelWorker<'_, '_> {
+    fn device(&self) -> usize {
+        self.station
+    }
+
     fn build(&mut self, trial: &Trial, limit: Limit) -> Result<Build, Fault> {
-        match self.ask(&Request::Build(self.kernel.job(trial)?), "the build", limit)? {
+        match self.ask(
+            &Request::Build(self.kernel.job(trial, self.station)?),
+            "the build",
+            limit,
+        )? {
             Reply::Built { seconds } => Ok(Build {
                 seconds: Some(seconds),
                 ..Build::default()
@@ -317,15 +356,16 @@ impl Worker for KernelWorker<'_, '_> {
 
     fn run(&mut self, trial: &Trial, limit: Limit) -> Result<Sample, Fault> {
         let kernel = self.kernel;
-        let warm_up = match *kernel.last_timed.lock() {
-            _ if kernel.device.is_cpu => Duration::ZERO,
+        let station = &kernel.stations[self.station];
+        let warm_up = match *station.last_timed.lock() {
+            _ if station.device.is_cpu => Duration::ZERO,
             None => FIRST_WARM_UP,
             Some(last) if last.elapsed() > REST => WARM_UP,
             Some(_) => Duration::ZERO,
         };
         let Reply::Ran(timing) = self.ask(
             &Request::Run {
-                job: kernel.job(trial)?,
+                job: kernel.job(trial, self.station)?,
                 warm_up,
             },
             "the kernel",
@@ -334,7 +374,7 @@ impl Worker for KernelWorker<'_, '_> {
         else {
             return Err(out_of_turn());
         };
-        *kernel.last_timed.lock() = Some(Instant::now());
+        *station.last_timed.lock() = Some(Instant::now());
         let checked = kernel.datasets[trial.workload]
             .buffers
             .iter()
@@ -352,12 +392,17 @@ impl Worker for KernelWorker<'_, '_> {
             resolution_s,
             metrics,
             check: Sample::check_of(&checked),
+            device: (kernel.stations.len() > 1).then_some(station.device.index),
         })
     }
 }
 
 impl Drop for KernelWorker<'_, '_> {
     fn drop(&mut self) {
-        self.kernel.idle.lock().extend(self.link.take());
+        self.kernel.stations[self.station]
+            .idle
+            .lock()
+            .extend(self.link.take());
+        self.kernel.crews.lock()[self.station] -= 1;
     }
 }

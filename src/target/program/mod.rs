@@ -5,6 +5,7 @@ mod builds;
 mod commands;
 mod compare;
 pub mod compiler;
+mod cross;
 mod extract;
 mod footprint;
 mod maker;
@@ -90,6 +91,7 @@ impl<'a> Program<'a> {
                 .collect(),
             setting: Setting {
                 compiler: name.into(),
+                device: spec.device,
                 toolchain: signature.to_owned(),
                 ..Setting::default()
             },
@@ -139,6 +141,7 @@ impl<'a> Program<'a> {
             resolution_s,
             metrics,
             check,
+            device: None,
         })
     }
 }
@@ -192,11 +195,15 @@ impl Target for Program<'_> {
                     .help("name one as `compiler` in [flags], or list `candidates` there");
                 Err(experiment.source.error(mistake).into())
             }
-            accepted => Ok(Some(Catalogue::new(
-                sets.baseline(),
-                &accepted.unwrap_or_default(),
-                &sets.policy,
-            ))),
+            accepted => {
+                let mut accepted = accepted.unwrap_or_default();
+                cross::confine(&mut accepted, self.commands, self.compiler.as_ref(), host);
+                Ok(Some(Catalogue::new(
+                    sets.baseline(),
+                    &accepted,
+                    &sets.policy,
+                )))
+            }
         }
     }
 

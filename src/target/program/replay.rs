@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::commands::Job;
 use super::maker::Maker;
-use crate::quoting::quote;
+use crate::quoting::{quote, with_variable};
 use crate::space::expr::EvalError;
 use crate::spec::Trial;
 
@@ -52,24 +52,11 @@ pub fn line(maker: &Maker, trial: &Trial) -> Result<String, EvalError> {
         (false, _) => line,
         (true, false) => format!("mkdir -p tuned && {line}"),
         // A relative path would not outlast a change of folder.
-        (true, true) => format!("mkdir -p tuned && tuned=$PWD/tuned && {}", anchored(&line)),
+        (true, true) => format!(
+            "mkdir -p tuned && tuned=$PWD/tuned && {}",
+            with_variable(line.split(DIR), "", "tuned")
+        ),
     })
-}
-
-/// Writes the folder as a variable, in a way that suits the quotes around it.
-fn anchored(line: &str) -> String {
-    let mut parts = line.split(DIR);
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let is_closed_by = |quote: &str| shell_words::split(&format!("{text}{quote}")).is_ok();
-        text += match (is_closed_by("\""), is_closed_by("'")) {
-            (true, false) => "${tuned}",
-            (false, true) => "'\"$tuned\"'",
-            _ => "\"$tuned\"",
-        };
-        text += part;
-    }
-    text
 }
 
 /// A command with its environment. Brackets keep a script's `cd`, `exit` and `;` to itself.

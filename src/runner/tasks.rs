@@ -1,0 +1,112 @@
+//! How a run differs when it is a shard, or the one that confirms what shards have found.
+
+use std::time::Duration;
+
+use super::searching::Queue;
+use super::teamwork::Teamwork;
+use super::{Options, Run, RunError, Runner};
+use crate::search::{Dealt, Given, Search};
+use crate::shard::{Board, Shard};
+use crate::spec::{Budget, Trial};
+use crate::store::Record;
+
+#[derive(Clone, Debug)]
+pub enum Task {
+    /// Search, confirm and prune.
+    All,
+    /// Only search.
+    Search,
+    /// Search one shard's part of a list.
+    Deal(Shard),
+    /// Search the one workload, as a member of a team.
+    Join(Shard),
+    /// Confirm and prune. The only new trials are these, the finalists of other machines.
+    Confirm(Vec<Trial>),
+}
+
+impl Task {
+    pub fn is_a_shards(&self) -> bool {
+        !matches!(self, Task::All | Task::Confirm(_))
+    }
+}
+
+impl Options {
+    pub fn for_shard(mut self, task: Task) -> Self {
+        match task {
+            // The list must be the same for every shard.
+            Task::Deal(_) => self.method.separate = true,
+            // Members that cannot see each other's claims must not all choose alike.
+            Task::Join(member) => {
+                self.method.seed = self.method.seed.wrapping_add(member.index as u64)
+            }
+            _ => {}
+        }
+        Options {
+            task,
+            prune: false,
+            ..self
+        }
+    }
+}
+
+impl Runner<'_> {
+    /// As [`Runner::with_search`], with the search cut to the task. `stamp` is the first workload's.
+    pub(super) fn with_task<T>(
+        &self,
+        stamp: Option<Record>,
+        work: impl FnOnce(&mut dyn Search, Budget, Option<Duration>) -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        match (&self.options.task, self.sink.folder().zip(stamp)) {
+            (Task::Confirm(trials), _) => {
+                let budget = Budget::Count(trials.len() as u64);
+                work(
+                    &mut Given::new(trials.iter().cloned().collect()),
+                    budget,
+                    None,
+                )
+            }
+            (Task::Deal(shard), _) => self.with_search(|list, budget, time| {
+                work(&mut Dealt::new(list, *shard), budget, time)
+            }),
+            (Task::Join(member), Some((folder, stamp))) => {
+                self.with_search(|search, budget, time| {
+                    // The baseline counts once, though every member measures it.
+                    let count = budget.count(&self.experiment.workloads[0].space);
+                    let room = count.map(|count| member.portion(count.saturating_sub(1)));
+                    let cancel = (self.cancel)
+                        .until(time.and_then(|time| self.options.started.checked_add(time)));
+                    let shared = (Board::new(folder, *member), stamp);
+                    work(
+                        &mut Teamwork::new(search, self.experiment, shared, room, cancel),
+                        budget,
+                        time,
+                    )
+                })
+            }
+            _ => self.with_search(work),
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Whether the workload needs its baseline measured, for a search or a confirmation.
+    pub(super) fn is_due(&self, workload: usize, queue: &Queue) -> bool {
+        // "No gain" would be untrue of a workload that no shard has reached.
+        let is_searched = || {
+            self.sheets[workload]
+                .lock()
+                .records
+                .iter()
+                .any(|record| !record.baseline)
+                || (!self.runner.experiment.flag_sets.are_searched
+                    && !self.runner.experiment.is_sequential()
+                    && self.runner.experiment.workloads[workload].space.count() == Some(1))
+        };
+        queue.holds(workload)
+            || match self.runner.options.task {
+                Task::All => !self.is_settled(workload),
+                Task::Confirm(_) => !self.is_settled(workload) && is_searched(),
+                _ => !queue.is_spent(),
+            }
+    }
+}

@@ -1,0 +1,160 @@
+//! Splits a campaign among shards. Each works out its own part from the command alone, so they
+//! need no server. `docs/clusters.md` states the rules.
+
+mod board;
+mod claim;
+mod finalists;
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::fingerprint;
+use crate::runner::{Options, Task};
+use crate::spec::{Budget, Experiment};
+
+pub use board::Board;
+pub use claim::claim;
+pub use finalists::others_finalists;
+
+/// Beside an experiment's records, for its shards' locks and claims. Removing it loses no measurement.
+pub const FOLDER: &str = ".shards";
+
+pub const MAX_SHARDS: usize = 100_000;
+
+/// One of several who share some work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    /// From 0. People count from 1.
+    pub index: usize,
+    pub count: usize,
+}
+
+/// What one run does of an experiment.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Part {
+    #[default]
+    All,
+    Shard(Shard, Place),
+    /// What the shards leave: confirming and pruning.
+    Confirm,
+}
+
+/// Where an experiment stands in its campaign, counted in [`Experiment::units`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    pub before: usize,
+    pub total: usize,
+}
+
+impl Shard {
+    pub fn owns(self, position: usize) -> bool {
+        position % self.count == self.index
+    }
+
+    /// How many of so many positions it owns.
+    pub fn portion(self, positions: u64) -> u64 {
+        positions
+            .saturating_sub(self.index as u64)
+            .div_ceil(self.count as u64)
+    }
+
+    /// Its place among those who search one of `total` units, if it is one of them.
+    fn in_team(self, unit: usize, total: usize) -> Option<Shard> {
+        (unit % self.count == self.index % total).then(|| Shard {
+            index: self.index / total,
+            count: self.count.saturating_sub(unit).div_ceil(total).max(1),
+        })
+    }
+
+    /// Narrows the experiment to this shard's workloads, and says how they are searched. `None`
+    /// when others have it all.
+    pub fn take(
+        self,
+        place: Place,
+        experiment: &mut Experiment,
+        options: &Options,
+    ) -> Option<Task> {
+        if is_listed(experiment, options) {
+            // Each experiment starts at another shard, or the first would get every remainder.
+            let index = (self.index + self.count - place.before % self.count) % self.count;
+            return Some(Task::Deal(Shard { index, ..self }));
+        }
+        let team = |unit| self.in_team(place.before + unit, place.total);
+        let own = (0..experiment.units()).find_map(team)?;
+        if experiment.is_sequential() {
+            return (own.index == 0).then_some(Task::Search);
+        }
+        fingerprint::narrow(experiment, |workload| team(workload).is_some());
+        Some(match own.count {
+            1 => Task::Search,
+            _ if is_listed(experiment, options) => Task::Deal(own),
+            _ => Task::Join(own),
+        })
+    }
+}
+
+/// Whether the trials can be listed before any has a result.
+fn is_listed(experiment: &Experiment, options: &Options) -> bool {
+    let given = options.budget.or(experiment.measuring.budget);
+    let budget = Budget::with_time(given, None, experiment).map(|(budget, _)| budget);
+    let keeps_an_order = experiment.workloads.iter().all(|workload| {
+        // No count covers a compiler's options.
+        let count = budget.filter(|_| !experiment.flag_sets.are_searched);
+        let count = count.and_then(|budget| budget.count(&workload.space));
+        options.method.keeps_an_order(&workload.space, count)
+    });
+    !experiment.is_sequential() && (options.solutions.is_some() || keeps_an_order)
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = |text: &str| text.trim().parse::<usize>().ok();
+        match text
+            .split_once('/')
+            .and_then(|(a, b)| number(a).zip(number(b)))
+        {
+            Some((number @ 1.., count @ ..=MAX_SHARDS)) if number <= count => Ok(Shard {
+                index: number - 1,
+                count,
+            }),
+            _ => Err(format!(
+                "expected I/N, such as 2/8, with I from 1 to N, and N up to {MAX_SHARDS}"
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index + 1, self.count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_unit_gets_a_whole_team_and_every_shard_gets_work() {
+        for (count, total) in (1..20).flat_map(|count| (1..20).map(move |total| (count, total))) {
+            let shards = (0..count).map(|index| Shard { index, count });
+            for unit in 0..total {
+                let team = Vec::from_iter(shards.clone().filter_map(|s| s.in_team(unit, total)));
+                let count = team.len().max(1);
+                assert_eq!(
+                    team,
+                    Vec::from_iter((0..count).map(|index| Shard { index, count }))
+                );
+            }
+            assert!(
+                (shards.clone()).all(|s| (0..total).any(|unit| s.in_team(unit, total).is_some()))
+            );
+            assert_eq!(
+                shards.map(|s| s.portion(total as u64)).sum::<u64>(),
+                total as u64
+            );
+        }
+    }
+}

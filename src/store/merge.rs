@@ -1,0 +1,189 @@
+//! Joins data folders. A record is known by its `id`, and its line is copied as it is, so keys of
+//! other releases survive. Only the ids are held in memory.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::read::{Versioned, read_lines};
+use super::{Damage, EXTENSION, StoreError, is_folder_name};
+use crate::source_files::NOTES;
+use crate::value::Name;
+
+/// The keys that merging needs, and enough others to tell a record from other JSON.
+#[derive(Deserialize)]
+struct Label {
+    format: u32,
+    #[serde(deserialize_with = "hashed")]
+    id: u128,
+    #[serde(deserialize_with = "folder_name")]
+    experiment: Name,
+    #[serde(rename = "fingerprint")]
+    _fingerprint: IgnoredAny,
+}
+
+impl Versioned for Label {
+    fn format(&self) -> u32 {
+        self.format
+    }
+}
+
+fn hashed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
+    Ok(xxh3_128(String::deserialize(deserializer)?.as_bytes()))
+}
+
+fn folder_name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
+    Some(Name::deserialize(deserializer)?)
+        .filter(|name| is_folder_name(name))
+        .ok_or_else(|| serde::de::Error::custom("its experiment cannot be the name of a folder"))
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Merged {
+    pub added: usize,
+    pub already_there: usize,
+    pub experiments: BTreeSet<Name>,
+    #[serde(skip)]
+    pub damage: Vec<Damage>,
+}
+
+pub struct Merger<'a> {
+    data: &'a Path,
+    /// Keeps a second merge out.
+    folder: File,
+    known: foldhash::HashSet<u128>,
+    /// The folders whose notes have been copied, each with its experiment.
+    noted: BTreeSet<(PathBuf, Name)>,
+    merged: Merged,
+}
+
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> StoreError {
+    move |source| StoreError::Write {
+        path: path.to_owned(),
+        source,
+    }
+}
+
+impl<'a> Merger<'a> {
+    pub fn open(data: &'a Path) -> Result<Self, StoreError> {
+        let folder =
+            (fs::create_dir_all(data).and_then(|()| File::open(data))).map_err(unwritable(data))?;
+        // Some network file systems have no locks.
+        let _ = folder.lock();
+        let mut known = foldhash::HashSet::default();
+        let experiments = fs::read_dir(data).map_err(unwritable(data))?.flatten();
+        for experiment in experiments.filter(|entry| entry.path().is_dir()) {
+            for path in super::files_in(&experiment.path())? {
+                // A record counts only where `collect` would find it.
+                read_lines(&path, |label: Label, _| {
+                    known.extend(
+                        (experiment.file_name() == label.experiment.as_str()).then_some(label.id),
+                    );
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(Merger {
+            data,
+            folder,
+            known,
+            noted: BTreeSet::new(),
+            merged: Merged::default(),
+        })
+    }
+
+    /// Adds a file's new records, all or none, under the file's own name.
+    pub fn add(&mut self, source: &Path) -> Result<(), StoreError> {
+        let name = Path::new(source.file_name().unwrap_or_default()).with_extension(EXTENSION);
+        let path = |experiment: Name| self.data.join(experiment.as_str()).join(&name);
+        let (mut drafts, mut new) = (IndexMap::new(), foldhash::HashSet::default());
+        let (mut old, mut experiments) = (0, BTreeSet::new());
+        let damage = read_lines(source, |Label { id, experiment, .. }, line| {
+            experiments.insert(experiment);
+            if self.known.contains(&id) || !new.insert(id) {
+                old += 1;
+                return Ok(());
+            }
+            let mut write = || {
+                if !drafts.contains_key(&experiment) {
+                    drafts.insert(experiment, draft(&path(experiment))?);
+                }
+                writeln!(drafts[&experiment], "{line}")
+            };
+            write().map_err(|error| unwritable(&path(experiment))(error))
+        })?;
+        for (experiment, draft) in drafts {
+            publish(draft, &path(experiment)).map_err(unwritable(&path(experiment)))?;
+        }
+        for experiment in &experiments {
+            self.copy_notes(source, *experiment);
+        }
+        self.merged.added += new.len();
+        self.merged.already_there += old;
+        self.merged.experiments.extend(experiments);
+        self.merged.damage.extend(damage);
+        self.known.extend(new);
+        Ok(())
+    }
+
+    /// They only help to say what has changed, so one that cannot be copied is no loss.
+    fn copy_notes(&mut self, source: &Path, experiment: Name) {
+        let (from, to) = (
+            source.with_file_name(NOTES),
+            self.data.join(experiment.as_str()).join(NOTES),
+        );
+        if self.noted.insert((from.clone(), experiment)) {
+            for note in fs::read_dir(from).into_iter().flatten().flatten() {
+                let copy = to.join(note.file_name());
+                if note.file_type().is_ok_and(|kind| kind.is_file()) && !copy.exists() {
+                    let _ = fs::create_dir_all(&to).and_then(|()| fs::copy(note.path(), copy));
+                }
+            }
+        }
+    }
+
+    /// Returns once the records are on the disk, so that the sources can be removed.
+    pub fn finish(self) -> Result<Merged, StoreError> {
+        if self.merged.added > 0 {
+            rustix::fs::syncfs(&self.folder)
+                .map_err(|error| unwritable(self.data)(error.into()))?;
+        }
+        Ok(self.merged)
+    }
+}
+
+/// A hidden file that is to take the place of `path`, and starts with what that holds.
+fn draft(path: &Path) -> io::Result<BufWriter<NamedTempFile>> {
+    let folder = path.with_file_name("");
+    fs::create_dir_all(&folder)?;
+    let usual = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new()
+        .permissions(usual)
+        .tempfile_in(folder)?;
+    if path.exists() && io::copy(&mut File::open(path)?, &mut file)? > 0 {
+        let mut last = [0];
+        std::os::unix::fs::FileExt::read_exact_at(
+            file.as_file(),
+            &mut last,
+            path.metadata()?.len() - 1,
+        )?;
+        file.write_all(if last == *b"\n" { b"" } else { b"\n" })?;
+    }
+    Ok(BufWriter::with_capacity(1 << 16, file))
+}
+
+fn publish(draft: BufWriter<NamedTempFile>, path: &Path) -> io::Result<()> {
+    let file = draft.into_inner()?;
+    if path.exists() {
+        file.as_file().sync_data()?;
+    }
+    Ok(file.persist(path).map(drop)?)
+}
