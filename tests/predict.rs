@@ -177,6 +177,22 @@ fn reactions_choose_the_next_try() {
     );
 }
 
+#[test]
+fn a_winner_that_others_never_tried_is_judged_by_its_flags() {
+    let project = Project::new("");
+    project.write("set/solutions.csv", "solution,flags\n0,-O3\n1,-O3 -flto -fweb\n2,-O3 -ftracer -fgcse\n3,-O3 -flto\n4,-O3 -ftracer\n5,-O3 -fdse\n");
+    project.write("set/groups.csv", "workload,program\na,a\nb,b\nc,c\n");
+    // By what was measured, solution 1 would be the best bet. But `-flto` hurts b, and `-ftracer` helps it.
+    project.write(
+        "set/reactions.csv",
+        "workload,solution,speedup\na,1,2\nb,3,0.4\nb,4,1.04\nc,2,1.5\na,5,1\nb,5,1\nc,5,1\n",
+    );
+    assert_eq!(
+        suggested(&project.json("predict --from set --top 1"), 0),
+        ["-O3 -ftracer -fgcse"]
+    );
+}
+
 fn noise(seed: u64) -> Vec<Program> {
     let mut random = fastrand::Rng::with_seed(seed);
     let program = |_| {

@@ -1,79 +1,13 @@
 //! Turns weights on the known workloads into suggestions, one at a time.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::set::{Example, Set};
+use super::known::{Column, Known, warp};
 
-/// Only so many solutions are ever suggested, which bounds the time.
-const MOST_SOLUTIONS: usize = 100;
 /// The part of the weight that all known workloads share, so that reactions can overrule features.
 const DOUBT: f32 = 0.1;
-/// Beyond a gain of about this size, reactions are compared by their ratio.
-const KNEE: f32 = 0.1;
 /// Where no solution promises more than those tried, the mean gain decides.
 const TIE_BREAK: f32 = 1e-3;
-
-/// The gains of the workloads that may be learnt from.
-pub struct Known {
-    /// Positions in the set.
-    pub examples: Vec<usize>,
-    columns: Vec<Column>,
-}
-
-/// One solution on each known workload.
-struct Column {
-    solution: usize,
-    gains: Vec<f32>,
-    damped: Vec<f32>,
-    warped: Vec<f32>,
-}
-
-/// Gains have long tails. Their roots let the many count for more than one freak.
-pub fn damp(gain: f64) -> f64 {
-    gain.abs().sqrt().copysign(gain)
-}
-
-fn warp(gain: f32) -> f32 {
-    (gain / KNEE).asinh() * KNEE
-}
-
-impl Known {
-    pub fn new(set: &Set, examples: Vec<usize>) -> Self {
-        let rows = Vec::from_iter(examples.iter().map(|at| &set.examples[*at]));
-        let column = |solution| {
-            let gains = Vec::from_iter(rows.iter().map(|row| row.gain(solution) as f32));
-            Column {
-                solution,
-                damped: gains
-                    .iter()
-                    .map(|gain| damp(f64::from(*gain)) as f32)
-                    .collect(),
-                warped: gains.iter().copied().map(warp).collect(),
-                gains,
-            }
-        };
-        Known {
-            columns: shortlist(&rows).into_iter().map(column).collect(),
-            examples,
-        }
-    }
-}
-
-/// Of the solutions that have worked, those that gained most in all. A win counts twice.
-fn shortlist(rows: &[&Example]) -> Vec<usize> {
-    let mut merits: BTreeMap<usize, f64> = BTreeMap::new();
-    for row in rows {
-        let win = Some(row.best()).filter(|(_, gain)| *gain > 0.0);
-        for (solution, gain) in row.gains().chain(win) {
-            *merits.entry(solution).or_default() += gain.max(0.0);
-        }
-    }
-    let mut solutions = Vec::from_iter(merits.keys().copied());
-    solutions.sort_by(|a, b| merits[b].total_cmp(&merits[a]));
-    solutions.truncate(MOST_SOLUTIONS);
-    solutions
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Suggestion {
@@ -164,12 +98,7 @@ impl Belief {
     /// Takes a solution as tried. With the logarithm of its speedup, the known workloads that
     /// reacted alike count for more.
     pub fn observe(&mut self, solution: usize, gain: Option<f64>) {
-        let Some(column) = self
-            .known
-            .columns
-            .iter()
-            .find(|column| column.solution == solution)
-        else {
+        let Some(column) = self.known.column(solution) else {
             return;
         };
         self.tried.push(solution);

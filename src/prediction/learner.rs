@@ -7,9 +7,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use statrs::statistics::Statistics;
 
-use super::belief::{Belief, Known, damp};
+use super::belief::Belief;
 use super::classifiers::{alike_by_class, alike_by_flags, wanted_flags};
+use super::estimates::Estimates;
 use super::forest::Forest;
+use super::known::{Known, damp};
 use super::neighbours::Neighbours;
 use super::points::{NEW, Points, Weights};
 use super::set::{Features, Grouping, Set};
@@ -110,6 +112,7 @@ pub(super) struct Learner<'a> {
     model: Model,
     forest: Forest,
     neighbours: Neighbours,
+    estimates: Estimates<'a>,
 }
 
 impl<'a> Learner<'a> {
@@ -126,6 +129,7 @@ impl<'a> Learner<'a> {
                 Forest::default()
             },
             neighbours: Neighbours::new(&points),
+            estimates: Estimates::new(points.set),
             points,
             model,
         }
@@ -135,7 +139,7 @@ impl<'a> Learner<'a> {
     pub fn predict(&self, held_out: usize) -> Prediction {
         let (points, queries) = (&self.points, self.points.in_fold(held_out));
         let others = (0..points.set.examples.len()).filter(|at| points.folds[*at] != held_out);
-        let known = Arc::new(Known::new(points.set, others.collect()));
+        let known = Arc::new(Known::new(points.set, &self.estimates, others.collect()));
         let has_features = queries.iter().any(|query| points.has_features(*query));
         let choice = self.choose(&known, held_out, has_features);
         let alike = self.alike(choice.model, &queries, held_out);
@@ -205,12 +209,12 @@ impl<'a> Learner<'a> {
     ) -> Vec<f64> {
         let folds = &self.points.folds;
         let score = |(judge, weights): (&usize, &Weights)| {
-            let example = &self.points.set.examples[*judge];
+            let gain = |solution| known.gain(*judge, solution);
             let belief = Belief::new(known, weights, width, |other| folds[other] != folds[*judge]);
             let tries = belief
-                .suggestions(|solution| Some(example.gain(solution)))
+                .suggestions(|solution| Some(gain(solution)))
                 .take(TRIES);
-            let gains = Vec::from_iter(tries.map(|tried| example.gain(tried.solution)));
+            let gains = Vec::from_iter(tries.map(|tried| gain(tried.solution)));
             (1..=TRIES).map(|count| obtained(&gains, count)).sum()
         };
         judges.iter().zip(alike).map(score).collect()

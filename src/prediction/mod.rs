@@ -7,9 +7,11 @@
 mod adapt;
 mod belief;
 mod classifiers;
+mod estimates;
 mod evaluate;
 mod forest;
 mod gather;
+mod known;
 mod learner;
 mod neighbours;
 mod points;
