@@ -73,8 +73,8 @@ fn shards_of_a_random_search_measure_what_one_run_would() {
     let arguments = "spec.toml --strategy random --budget 12 --seed 5";
     whole.succeed(&format!("collect {arguments}"));
     // In one folder, each finds the records of those before it.
-    for shard in [3, 1, 2] {
-        split.succeed(&format!("collect {arguments} --shard {shard}/3"));
+    for (command, shard) in [("collect", 3), ("tune", 1), ("collect", 2)] {
+        split.succeed(&format!("{command} {arguments} --shard {shard}/3"));
     }
     assert_eq!(trials(&split.searched()), trials(&whole.searched()));
 }

@@ -1,8 +1,11 @@
 //! Which solutions win on which machines, and how each winner fares on the others.
 
+use std::collections::HashSet;
+
 use super::comparison::{self, Compared};
 use super::{Analysis, Map, Outcome, Reaction, Workload};
 use crate::store::{Configuration, Record};
+use crate::value::Name;
 
 /// Some machine's winner, on one machine.
 pub struct Showing<'a> {
@@ -47,14 +50,15 @@ pub fn all<'a>(analysis: &'a Analysis) -> Vec<Showing<'a>> {
 
 fn of_workload<'a>(group: &[Compared<'a>]) -> Vec<Showing<'a>> {
     let winner = |workload: &Workload<'a>| workload.best().map(|(record, ..)| record);
-    let mut winners: Map<Configuration, (&Record, usize)> = Map::default();
-    for record in group.iter().filter_map(|row| winner(row.workload)) {
-        winners
-            .entry(record.configuration())
-            .or_insert((record, 0))
-            .1 += 1;
+    let mut winners: Map<Configuration, (&Record, HashSet<Name>)> = Map::default();
+    for Compared { workload, .. } in group {
+        if let Some(record) = winner(workload) {
+            let entry = winners.entry(record.configuration());
+            let (_, machines) = entry.or_insert((record, HashSet::new()));
+            machines.insert(workload.identity.machine());
+        }
     }
-    winners.sort_by(|_, a, _, b| b.1.cmp(&a.1));
+    winners.sort_by(|_, a, _, b| b.1.len().cmp(&a.1.len()));
     let mut showings = Vec::new();
     for Compared { workload, .. } in group {
         let own = winner(workload).and_then(|record| winners.get_index_of(&record.configuration()));
@@ -66,19 +70,24 @@ fn of_workload<'a>(group: &[Compared<'a>]) -> Vec<Showing<'a>> {
                 ))
             })
             .collect();
-        showings.extend(winners.values().enumerate().map(|(at, (winner, wins))| {
-            let (wins_here, reaction) = (own == Some(at), reactions.get(&at).copied());
-            (
-                at,
-                Showing {
-                    workload,
-                    winner,
-                    wins_here,
-                    wins: *wins,
-                    reaction,
-                },
-            )
-        }));
+        showings.extend(
+            winners
+                .values()
+                .enumerate()
+                .map(|(at, (winner, machines))| {
+                    let (wins_here, reaction) = (own == Some(at), reactions.get(&at).copied());
+                    (
+                        at,
+                        Showing {
+                            workload,
+                            winner,
+                            wins_here,
+                            wins: machines.len(),
+                            reaction,
+                        },
+                    )
+                }),
+        );
     }
     showings.sort_by_key(|(at, showing)| (*at, !showing.wins_here));
     showings.into_iter().map(|(_, showing)| showing).collect()

@@ -276,7 +276,7 @@ impl Results {
 }
 
 /// A shard has no verdict to give.
-fn searched(label: &str, shard: Shard, records: &[Vec<Record>]) -> String {
+pub fn searched(label: &str, shard: Shard, records: &[Vec<Record>]) -> String {
     let results = records.iter().flatten().filter(|record| !record.baseline);
     inert(&match records.len() {
         0 => format!("{label}: left to other shards"),

@@ -122,7 +122,7 @@ impl Options {
         }
     }
 
-    /// Runs one experiment, and gives each workload's records.
+    /// Runs one experiment, whose plugin has been chosen, and gives each workload's records.
     pub fn measure(
         &self,
         experiment: &mut Experiment,
@@ -130,7 +130,6 @@ impl Options {
         turn: Turn,
         cancel: &Cancel,
     ) -> Result<Vec<Vec<Record>>, Exit> {
-        self.choose_plugin(experiment);
         let (sets, mut admitted) = (&mut experiment.flag_sets, Vec::new());
         for solution in solutions {
             if let (_, Value::Text(flags)) = solution[0] {

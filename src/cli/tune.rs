@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, print};
 use super::summary::Summary;
-use super::{analyze, collect};
+use super::{analyze, campaign, collect};
 use crate::formats::winners;
 use crate::process::Cancel;
 use crate::report::write_file;
+use crate::shard::{Part, Place, Shard};
 use crate::spec;
 
 #[derive(clap::Args, Debug)]
@@ -22,14 +23,28 @@ pub struct Args {
     collector: collect::Options,
     #[command(flatten)]
     analysis: analyze::Options,
+    /// Search only part I of N, as `collect` does, with no confirming and no report
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["fresh", "retry_failed"])]
+    shard: Option<Shard>,
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
+    if args.shard.is_some() {
+        args.collector.check_for_shards()?;
+    }
     let mut experiment =
         spec::load(&args.spec, &args.collector.setup.changes.for_one()?).map_err(Exit::usage)?;
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let (solutions, bound) = (args.collector.solutions()?, args.collector.bound);
+    args.collector.choose_plugin(&mut experiment);
+    let place = Place {
+        before: 0,
+        total: experiment.units(),
+    };
     let turn = collect::Turn {
+        part: args
+            .shard
+            .map_or(Part::All, |shard| Part::Shard(shard, place)),
         prunes_all: true,
         ..collect::Turn::alone(&experiment)
     };
@@ -37,6 +52,14 @@ pub fn run(args: Args) -> Result<(), Exit> {
         .collector
         .measure(&mut experiment, &solutions, turn, &cancel)?;
     let summary = Summary::of(&experiment, &records, bound);
+
+    if let Some(shard) = args.shard {
+        match args.collector.setup.json {
+            true => print(format_args!("{:#}", serde_json::json!(summary)))?,
+            false => print(campaign::searched(&experiment.name, shard, &records))?,
+        }
+        return collect::unless_interrupted(&cancel);
+    }
 
     // The answer comes first: it stands even if the report is interrupted or cannot be written.
     if !args.collector.setup.json {

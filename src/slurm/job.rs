@@ -84,11 +84,12 @@ impl Job {
                 attempt.state.results += 1;
                 attempt.has_advanced = true;
             }
-            // Only the start of a second shows that the first has been stored.
+            // Only what follows a confirmation shows that it has been stored.
             Event::Confirming { .. } => {
                 attempt.confirmations += 1;
                 attempt.has_advanced |= attempt.confirmations > 1;
             }
+            Event::Pruning { .. } => attempt.has_advanced |= attempt.confirmations > 0,
             _ => {}
         }
         if attempt.saved.elapsed() > SAVE_INTERVAL {
