@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
 use super::changes::{changes, part};
-use super::reduce::reduce;
+use super::reduce::{PARTS, reduce};
 use super::rounds::Entrant;
 use super::sheet::{Locator, configuration};
 use super::{Event, Run};
@@ -17,6 +17,9 @@ use crate::store::{Phase, Record, Statistic};
 /// of the gain.
 const STEP_LOSS: f64 = 0.007;
 const TOTAL_LOSS: f64 = 0.01;
+
+/// So many changes are a short list.
+const SHORT: usize = 4;
 
 const ROUNDS: usize = LOOKS[0];
 
@@ -53,27 +56,27 @@ impl Run<'_> {
         Some((trial, best.gain, is_pruned))
     }
 
-    /// The time for pruning the leaders, up to `most`; none unless two steps fit in that.
+    /// The time for pruning the leaders, up to `most`. None is kept for what would not be done in
+    /// it: one step of a long list, or two of a short one, which is no loss as it is.
     pub(super) fn time_to_prune(&self, most: Duration) -> Duration {
         let (experiment, options) = (self.runner.experiment, self.runner.options);
-        let costs = self
-            .sheets
-            .iter()
-            .enumerate()
-            .filter(|_| options.prune)
-            .filter_map(|(workload, sheet)| {
-                let sheet = sheet.lock();
-                let leader = Locator::new(experiment, workload).find(sheet.best()?.0)?;
-                let (count, (build, wall)) = (changes(experiment, &leader).len(), sheet.pace());
-                (count > 1).then(|| step_cost(count, options.jobs, build, wall))
-            });
-        let [step, last] = costs.fold([Duration::ZERO; 2], |sums, costs| {
-            [sums[0] + costs[0], sums[1] + costs[1]]
-        });
-        if 2 * step + last > most {
+        let [mut least, mut usual] = [Duration::ZERO; 2];
+        for (workload, sheet) in self.sheets.iter().enumerate().filter(|_| options.prune) {
+            let sheet = sheet.lock();
+            let leader = sheet
+                .best()
+                .and_then(|(best, _)| Locator::new(experiment, workload).find(best));
+            if let Some(count @ 2..) = leader.map(|leader| changes(experiment, &leader).len()) {
+                let (build, wall) = sheet.pace();
+                let [step, last] = step_cost(count.min(PARTS), options.jobs, build, wall);
+                least += last + if count > SHORT { step } else { 2 * step };
+                usual += last + 3 * step;
+            }
+        }
+        if least > most {
             Duration::ZERO
         } else {
-            (3 * step + last).min(most)
+            usual.min(most)
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finds the few items of a list that something depends on, by taking parts away.
 
 /// A long list is first tried less each of this many parts.
-const PARTS: usize = 8;
+pub const PARTS: usize = 8;
 
 /// `test` gets what is kept so far and some shorter lists, and says of each what it loses, or
 /// `None` if that is too much. In the end no single item can go, or only one is left.
