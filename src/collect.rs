@@ -51,6 +51,7 @@ impl CollectError {
             CollectError::Run(
                 Run::Baseline(_)
                     | Run::Uncountable
+                    | Run::TooLarge(..)
                     | Run::Target(Target::Spec(_) | Target::NoSuchDevice(_))
             )
         )
@@ -186,7 +187,10 @@ pub fn with_open_target<T>(
         cancel,
     };
     let rehearse = |workloads: &[usize]| {
-        runner.rehearse(&within_reach(experiment, workloads, &stored.records))?;
+        let known: HashSet<Name> = stored.records.iter().map(|record| record.dataset).collect();
+        runner.rehearse(workloads, |at| {
+            known.contains(&experiment.workloads[at].dataset)
+        })?;
         Ok::<_, CollectError>(target.products())
     };
     let Settled {
@@ -261,16 +265,6 @@ fn relatives<'a>(
         (record.cpu, record.device, record.compiler, record.objective) == ours
             && !current.contains(&record.dataset)
     })
-}
-
-/// Where a limit or a plugin decides which datasets are run, the others may be far too large to
-/// rehearse. That leaves the first, and those that have been run before.
-fn within_reach(experiment: &Experiment, workloads: &[usize], stored: &[Record]) -> Vec<usize> {
-    let runs_all = !experiment.is_sequential();
-    let known: HashSet<Name> = stored.iter().map(|record| record.dataset).collect();
-    let is_reached =
-        |at: &usize| runs_all || *at == 0 || known.contains(&experiment.workloads[*at].dataset);
-    workloads.iter().copied().filter(is_reached).collect()
 }
 
 fn histories(

@@ -23,7 +23,7 @@ static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^[^#\n]{0,1}[ \t]*#[ \t]*(?:include|include_next|import|embed)\b[ \t]*(?:["<]([^">\n]+)[">])?"#).expect("the pattern is valid")
 });
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| {
         extensions
             .iter()

@@ -368,3 +368,30 @@ fn a_winner_that_needs_this_cpu_says_so_and_portable_leaves_it_out() {
         &["no gain", "keep: -O3"],
     );
 }
+
+#[test]
+fn a_dataset_that_is_added_leaves_the_others_checked_and_confirmed() {
+    let project = project("extra = ['-fno-inline']\n[inputs]\nN = [100]");
+    project.succeed("collect spec.toml --budget 9");
+    let answer = project.json("collect spec.toml --budget 11 --input N=100,9000");
+    for workload in answer["experiments"][0]["workloads"].as_array().unwrap() {
+        assert_eq!(workload["verdict"], "confirmed", "{workload}");
+    }
+}
+
+#[test]
+fn a_winner_outside_the_candidates_outlasts_prune_and_a_narrower_run() {
+    let project = project("candidates = []\nextra = ['-Os']");
+    let search = "collect spec.toml --search-flags --budget 9 --no-prune";
+    project.succeed(search);
+    assert_mentions(&project.succeed("prune spec.toml").stdout, &["winner: -Os"]);
+    assert_mentions(&project.succeed("collect spec.toml").stdout, &["no gain"]);
+    assert_mentions(&project.succeed(search).stdout, &["winner: -Os"]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_baseline_that_fuses_keeps_fusing() {
+    let flags = options(&project("baseline = '-O3 -march=native'"), "");
+    assert!(flags.contains("-mprefer-vector-width=128") && any(&flags, "contract").is_empty());
+}

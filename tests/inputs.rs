@@ -62,6 +62,19 @@ fn the_matrix_product_is_built_once_and_grows_until_memory_is_short() {
 }
 
 #[test]
+fn nothing_runs_a_dataset_that_is_past_the_limit_of_memory() {
+    let project = timed(
+        "echo {N} >> runs.log; echo took 1.000 s",
+        "[inputs]\nN = [1, 1000]\n[growth]\nwork = 'N'\nbytes = 'N'\nmax_bytes = 10",
+    );
+    assert_mentions(
+        &project.fail("tune spec.toml --input N=1000", 2),
+        &["even the smallest", "memory"],
+    );
+    assert_eq!(project.read("runs.log"), "");
+}
+
+#[test]
 fn growth_stops_before_what_would_take_too_long_and_stays_stopped() {
     let project = timed(
         "echo {N} >> runs.log; echo took 0.00000{T}000 s",

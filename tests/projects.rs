@@ -215,3 +215,31 @@ fn init_writes_a_spec_that_runs_and_overwrites_none() {
         assert!(!shown.contains("warning"), "{shown}");
     }
 }
+
+#[test]
+fn large_outputs_libtools_objects_and_folders_beside_the_makefile_are_private_too() {
+    let project = Project::new("");
+    let makefile = "p: ../obj/p.lo\n\t$(CC) ../obj/p.o -o p\n../obj/p.lo: p.c\n\t$(CC) $(CFLAGS) -c p.c -o ../obj/p.o && touch $@\n";
+    let program = "#include <stdio.h>\nint main(int n, char **v) { int sum = 0; for (int i = 0; i < n; i++) sum += v[i][0]; return !fopen(\"out.bin\", \"w\") * sum; }";
+    project
+        .write("app/src/Makefile", makefile)
+        .write("app/src/p.c", program)
+        .write("app/obj/.keep", "");
+    project.write(
+        "app/src/p.toml",
+        "[program]\nbuild = 'make CFLAGS=\"{flags}\"'\nrun = './p'",
+    );
+    sh(&project, "make -C src && truncate -s 40M src/out.bin");
+    collect(&project, "app/src/p.toml", &["-O0"]);
+}
+
+#[test]
+fn init_keeps_the_options_of_a_makefiles_default_branch() {
+    let project = Project::new("");
+    let makefile = "CFLAGS = -Wall\nifdef DEBUG\n  CFLAGS += -O0 -fsanitize=address\nelse\n  CFLAGS := $(CFLAGS) -O2 -DNDEBUG\nendif\napp: app.o\n";
+    project.write("Makefile", makefile).succeed("init");
+    assert_mentions(
+        &project.read("tunewright.toml"),
+        &["CFLAGS='-Wall -DNDEBUG'", "./app"],
+    );
+}

@@ -199,3 +199,17 @@ fn a_solution_that_another_tool_has_stored_is_replayed() {
     );
     assert_mentions(replayed[0]["flags"].as_str().unwrap(), &["-O3 -f"]);
 }
+
+#[test]
+fn a_winner_that_goes_wrong_while_it_is_pruned_is_no_winner() {
+    let run = "[ {A}{B} = 11 -a -e broken ] && echo wrong; echo took 0.$((9 - 2 * A - 3 * B))000 s";
+    let project = timed(run, "[params]\nA = [0, 1]\nB = [0, 1]");
+    assert_mentions(
+        &project.succeed("collect spec.toml").stdout,
+        &["winner: A=1 B=1"],
+    );
+    assert_mentions(
+        &project.write("broken", "").succeed("tune spec.toml").stdout,
+        &["1 wrong_output", "winner: A=0 B=1"],
+    );
+}

@@ -100,7 +100,10 @@ impl Answer {
             remark,
             contributions,
             trained_on: best.record.trained_on,
-            cautions: cautions(best.baseline, best.record),
+            cautions: cautions(best.baseline.flags, best.record.flags)
+                .into_iter()
+                .chain(training(best.record))
+                .collect(),
             usage: usage(experiment, best.record.flags, best.record.compiler),
         })
     }
@@ -150,22 +153,25 @@ impl fmt::Display for Answer {
 }
 
 /// What a user should know before taking these flags in place of the baseline's.
-fn cautions(baseline: &Record, record: &Record) -> Vec<String> {
-    let added = || flags::split(record.flags).filter(|flag| !flags::holds(baseline.flags, flag));
+pub fn cautions(baseline: Name, flags: Name) -> Vec<String> {
+    let added = || flags::split(flags).filter(|flag| !flags::holds(baseline, flag));
     let cpu = added()
         .find(|flag| needs_this_cpu(flag))
         .map(|flag| format!("{flag} needs this CPU; --portable leaves such flags out"));
     let risk = added()
         .find(|flag| changes_results(flag))
         .map(|flag| format!("{flag} can change results on other input"));
-    let training = record
+    cpu.into_iter().chain(risk).collect()
+}
+
+fn training(record: &Record) -> Option<String> {
+    record
         .trained_on
         .map(|dataset| match dataset == record.dataset {
             true => "the profile came from this same input, so the gain may be less on others"
                 .to_owned(),
             false => format!("the profile was trained on {dataset}"),
-        });
-    [cpu, risk, training].into_iter().flatten().collect()
+        })
 }
 
 /// The lines that say what each change is worth.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::answer::cautions;
 use crate::analysis::units::ratio;
 use crate::proof::{Common, USUAL_MAX_SLOWDOWN, Verdict};
 use crate::quoting::quote;
@@ -27,6 +28,7 @@ pub struct ForAll {
     worst_speedup: f64,
     worst_program: Name,
     worst_dataset: Name,
+    cautions: Vec<String>,
 }
 
 impl ForAll {
@@ -46,6 +48,10 @@ impl ForAll {
             worst_speedup,
             worst_program: worst.program,
             worst_dataset: worst.dataset,
+            cautions: cautions(
+                records[0].iter().rfind(|record| record.baseline)?.flags,
+                common.flags,
+            ),
         })
     }
 }
@@ -68,6 +74,11 @@ impl fmt::Display for ForAll {
                 "{figures}, unconfirmed\n  flags: {flags}\n  to confirm it: tunewright replay SPEC... --flags {}",
                 quote(&flags)
             ),
-        }
+        }?;
+        let mut cautions = self
+            .cautions
+            .iter()
+            .filter(|_| self.verdict != Verdict::NoGain);
+        cautions.try_for_each(|caution| write!(f, "\n  {}", inert(caution)))
     }
 }

@@ -50,6 +50,7 @@ struct Pruned {
 pub fn run(args: Args) -> Result<(), Exit> {
     let overrides = args.setup.changes.for_one()?;
     let mut experiment = spec::load(&args.spec, &overrides).map_err(Exit::usage)?;
+    experiment.flag_sets.admit_all();
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let (records, reductions) = setup::run(
         &mut experiment,

@@ -35,7 +35,7 @@ pub struct Summary {
     build_warnings: BTreeSet<&'static str>,
     /// The flags that suit all datasets, or else those that gain most.
     #[serde(skip)]
-    to_use: Option<(Name, Usage)>,
+    to_use: Option<(String, Usage)>,
 }
 
 impl Summary {
@@ -79,6 +79,10 @@ impl Summary {
             .filter(|common| common.verdict == Verdict::Confirmed)
             .map(|common| common.flags);
         let flags = common.or(leading.map(|winner| winner.best_flags));
+        let place = leading.filter(|_| common.is_none() && workloads.len() > 1);
+        let place = place
+            .map(|winner| format!(", for {} alone", winner.dataset))
+            .unwrap_or_default();
         let sound = workloads
             .iter()
             .flatten()
@@ -93,19 +97,23 @@ impl Summary {
             build_warnings: sound
                 .filter_map(|record| Some(record.message?.as_str()))
                 .collect(),
-            to_use: flags.and_then(|flags| Some((flags, usage(experiment, flags, any?.compiler)?))),
+            to_use: flags.and_then(|flags| {
+                Some((
+                    format!("{flags}{place}"),
+                    usage(experiment, flags, any?.compiler)?,
+                ))
+            }),
             workloads: answers,
         }
     }
 
-    pub fn winners(&self) -> Winners {
-        Winners {
-            workloads: self
-                .workloads
-                .iter()
-                .map(|answer| answer.winner.clone())
-                .collect(),
-        }
+    /// `None` unless every dataset has a verdict: luck must not take the place of what was proved.
+    pub fn winners(&self) -> Option<Winners> {
+        let proved = |answer: &Answer| {
+            (answer.verdict != Verdict::Unconfirmed).then(|| answer.winner.clone())
+        };
+        let workloads: Vec<_> = self.workloads.iter().map(proved).collect::<Option<_>>()?;
+        (!workloads.is_empty()).then_some(Winners { workloads })
     }
 }
 

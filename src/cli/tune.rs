@@ -70,10 +70,13 @@ pub fn run(args: Args) -> Result<(), Exit> {
         .unwrap_or_else(|| Path::new("reports").join(experiment.name.as_str()));
     let page = collect::unless_interrupted(&cancel).and_then(|()| {
         Cancel::exit_on_signals().map_err(Exit::failed)?;
-        write_file(&out.join(winners::FILE_NAME), |file| {
-            writeln!(file, "{:#}", serde_json::json!(summary.winners()))
-        })
-        .map_err(Exit::failed)?;
+        if let Some(winners) = summary.winners() {
+            let json = serde_json::json!(winners);
+            write_file(&out.join(winners::FILE_NAME), |file| {
+                writeln!(file, "{json:#}")
+            })
+            .map_err(Exit::failed)?;
+        }
         analyze::report(
             records.into_iter().flatten().collect(),
             &out,

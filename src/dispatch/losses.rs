@@ -1,10 +1,12 @@
 //! What each configuration loses on each input, against that input's best.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use super::Kind;
 use crate::analysis::{Choice, Outcome, Reaction, Sweep, Workload};
-use crate::store::Status;
+use crate::store::{Phase, Status};
 use crate::value::{Name, Named, Value};
 
 pub struct Losses {
@@ -23,7 +25,7 @@ pub struct Row {
 pub enum Cell {
     /// The cost over the best, less 1.
     Loss(f32),
-    /// Not measured, or not to its end.
+    /// Not measured, not to its end, or since ruled out.
     Unknown,
     Failed,
 }
@@ -34,7 +36,7 @@ impl Losses {
         let choices = sweep.leaders();
         let row = |workload| {
             let reactions = sweep.reactions(workload, &choices);
-            let best = Workload::least_cost(workload);
+            let best = least_in_force(workload);
             let values = kept
                 .iter()
                 .zip(inputs)
@@ -53,15 +55,34 @@ impl Losses {
     }
 }
 
+/// The least cost of the search. Its fastest is always a finalist, so one that the last confirmation
+/// has passed over is no longer in the spec's space.
+fn least_in_force(workload: &Workload) -> f64 {
+    let since = workload
+        .records
+        .iter()
+        .rev()
+        .take_while(|record| record.phase != Phase::Search);
+    let finalists: HashSet<_> = since
+        .filter(|record| record.phase == Phase::Confirm)
+        .map(|record| record.configuration())
+        .collect();
+    let costs = workload
+        .reactions
+        .iter()
+        .filter(|reaction| finalists.contains(&reaction.record.configuration()));
+    costs
+        .filter_map(Reaction::cost)
+        .reduce(f64::min)
+        .unwrap_or_else(|| Workload::least_cost(workload))
+}
+
 impl Cell {
     fn of(reaction: Option<&Reaction>, best: f64) -> Self {
         match reaction.map(|reaction| (reaction.cost(), reaction.outcome)) {
+            Some((Some(cost), _)) if cost < best => Cell::Unknown,
             Some((Some(cost), _)) => Cell::Loss((cost / best - 1.0).min(f32::MAX.into()) as f32),
-            Some((_, Outcome::Failed(status)))
-                if !matches!(status, Status::Timeout | Status::CutOff) =>
-            {
-                Cell::Failed
-            }
+            Some((_, Outcome::Failed(status))) if status != Status::CutOff => Cell::Failed,
             _ => Cell::Unknown,
         }
     }

@@ -63,7 +63,7 @@ pub fn meaning(name: &str) -> Option<String> {
 pub struct Observer {
     workloads: Vec<Mutex<Seen>>,
     /// The files that were read last, and their features. Workloads mostly share a build.
-    code: Mutex<(Vec<PathBuf>, Named)>,
+    code: Mutex<(Stamped, Named)>,
 }
 
 enum Seen {
@@ -78,6 +78,9 @@ pub struct Watch<'a> {
     workload: usize,
     counters: Counters,
 }
+
+/// Files, each with when it was written.
+type Stamped = Vec<(PathBuf, Option<std::time::SystemTime>)>;
 
 /// Where to look for the program that a command runs.
 pub struct Places<'a> {
@@ -132,9 +135,11 @@ impl Watch<'_> {
     pub fn finish(self, finished: &Finished, time_s: f64, places: &Places) {
         let of_run = run::features(finished, time_s, self.counters);
         let (files, mut code) = (code::files(places), self.observer.code.lock());
-        if code.0 != files {
-            code.1 = code::features(&files);
-            code.0 = files;
+        // A build in place gives every dataset's program the same path.
+        let written = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+        let stamped = Vec::from_iter(files.iter().map(|path| (path.clone(), written(path))));
+        if code.0 != stamped {
+            *code = (stamped, code::features(&files));
         }
         let features = [&code.1[..], &of_run].concat();
         *self.observer.workloads[self.workload].lock() = Seen::Features(features);

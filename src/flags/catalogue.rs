@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
+use super::known::NO_FUSING;
 use super::{Policy, additions, join, option, split, units};
 use crate::value::Name;
 
@@ -45,7 +46,9 @@ impl Catalogue {
         });
         let mut choices = IndexMap::new();
         for choice in extra.chain(accepted.iter().copied()) {
-            let new = additions(baseline, choice.flags);
+            let mut new = additions(baseline, choice.flags);
+            // The baseline has this processor already, and its results may rest on fusing.
+            new.retain(|unit| *unit != NO_FUSING || policy.extra.contains(unit));
             let is_allowed = |unit: &&Name| policy.allows(baseline, **unit);
             let allowed: Vec<&Name> = new.iter().filter(is_allowed).collect();
             // What is left of a recipe is still a recipe, unless it is about the processor.

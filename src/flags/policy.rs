@@ -36,12 +36,24 @@ static MEANING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Stored results may be anybody's, and a flag that names a file or a plugin could run anything.
-static OPTIMISER: LazyLock<Regex> = LazyLock::new(|| {
+/// The shapes of flags that steer an optimiser. None can hold a path.
+static TUNING: LazyLock<Regex> = LazyLock::new(|| {
+    let shapes = r"(?x)^(?: -O\w* | (?: -[fm] | --param[\ =] | -mllvm\ - | -Wa,-m | -C\ ?llvm-args=- ) [\w+-]+ (?:=[\w+,:-]+)?
+        | -C\ ?(?:opt-level | target-cpu | codegen-units | lto | no-vectorize-\w+) (?:=[\w-]+)? )$";
+    pattern(shapes)
+});
+
+/// Those of them that load code, or read or write files.
+static REACHING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:-[Ofm]|--param[ =]|-Wa,-m|-mllvm -|-C ?(?:opt-level|lto|codegen-units|target-|no-vectorize|llvm-args))[\w=+-]*$",
+        "-fplugin|-plugin=|-load=|dump|opt-info|output|profile-generate|(?:file|filename|path|dir|profile|-use|-note|list|mapper)=",
     )
 });
+
+/// A set may come from anybody, and a define or a path means something else in another program.
+fn is_for_tuning(flag: &str) -> bool {
+    TUNING.is_match(flag) && !REACHING.is_match(flag)
+}
 
 static CPU: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -95,11 +107,11 @@ impl Policy {
         !self.bars(baseline, unit)
             && split(unit).all(|flag| {
                 is_asked(flag)
-                    || (OPTIMISER.is_match(flag)
-                        && !flag.contains("plugin")
+                    || (is_for_tuning(flag)
                         && is_free(flag)
                         && !changes_results(flag)
-                        && !brings_fusing)
+                        && !brings_fusing
+                        && unit != NO_FUSING)
             })
     }
 
@@ -137,5 +149,16 @@ mod tests {
             Policy::default().restrict("-O3".into(), "-O3 -march=native".into()),
             "-O3"
         );
+    }
+
+    #[test]
+    fn only_flags_for_the_optimiser_carry_over() {
+        let good = "-Os -fprofile-use -flto=thin -march=x86-64-v3 --param a-b=1 --param=a=2 -mllvm -slp-threshold=-10 \
+            -Wa,-mbranches-within-32B-boundaries -Cllvm-args=-unroll-count=2 -C lto=fat -fprofile-partial-training \
+            -mllvm -enable-load-pre=false -falign-loops=32:8";
+        assert_eq!(split(good.into()).find(|flag| !is_for_tuning(flag)), None);
+        let bad = "-DNDEBUG -o out -I inc -include h -wrapper sh -specs=s -B dir -fplugin=p -fpass-plugin=p -O2 @file \
+            -fopt-info=Makefile -fdump-tree-all -fprofile-use=dir -fuse-ld=/bin/sh -mllvm -load=x -Clinker=sh -Wl,-s -O2 a.c";
+        assert_eq!(split(bad.into()).find(|flag| is_for_tuning(flag)), None);
     }
 }

@@ -1,6 +1,7 @@
 //! A search that tries suggestions one at a time, each chosen from the reactions so far.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::belief::{Belief, Suggestion};
 use super::set::Set;
@@ -13,6 +14,8 @@ pub struct Trying<'a> {
     /// For each workload.
     courses: Vec<Course>,
     tries: usize,
+    /// The courses that may be tried.
+    open: Range<usize>,
     /// Every result, the stored ones too: its cost over the baseline's.
     costs: HashMap<Trial, Option<f64>>,
 }
@@ -48,6 +51,7 @@ impl<'a> Trying<'a> {
             set,
             courses: beliefs.into_iter().map(course).collect(),
             tries,
+            open: 0..experiment.workloads.len(),
             costs: HashMap::new(),
         }
     }
@@ -95,7 +99,7 @@ impl<'a> Trying<'a> {
 impl Search for Trying<'_> {
     fn ask(&mut self, count: usize) -> Ask<Vec<Trial>> {
         let mut trials = Vec::new();
-        for workload in 0..self.courses.len() {
+        for workload in self.open.clone() {
             self.advance(workload);
             if let Some((suggestion, false)) =
                 self.courses[workload].next.filter(|_| trials.len() < count)
@@ -115,8 +119,15 @@ impl Search for Trying<'_> {
     fn remaining(&self) -> Option<u64> {
         let left =
             |course: &Course| Some(self.tries - course.done.len() - usize::from(course.next?.1));
-        Some(self.courses.iter().filter_map(left).sum::<usize>() as u64)
+        Some(
+            self.courses[self.open.clone()]
+                .iter()
+                .filter_map(left)
+                .sum::<usize>() as u64,
+        )
     }
 
-    fn confine(&mut self, _workload: usize) {}
+    fn confine(&mut self, workload: usize) {
+        self.open = workload..workload + 1;
+    }
 }

@@ -61,7 +61,7 @@ impl<'a> Confirmation<'a> {
             .find(|contender| contender.gain.is_confirmed())
     }
 
-    pub(super) fn covers(&self, finalist: &Record) -> bool {
+    pub fn covers(&self, finalist: &Record) -> bool {
         let wanted = finalist.configuration();
         self.finalists
             .iter()

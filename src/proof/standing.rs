@@ -121,10 +121,12 @@ impl<'a> Standing<'a> {
             let nothing_since = searched
                 .last()
                 .is_none_or(|last| last.at < confirmation.baseline.at);
-            finalists
+            let covers_all = finalists
                 .iter()
-                .all(|finalist| confirmation.covers(finalist))
-                || (nothing_since && !confirmation.lost_a_finalist())
+                .all(|finalist| confirmation.covers(finalist));
+            let has_failed_since = |winner: Contender| failed_last_time(winner.record);
+            (covers_all || (nothing_since && !confirmation.lost_a_finalist()))
+                && !confirmation.winner().is_some_and(has_failed_since)
         });
         Some(Standing {
             fastest,

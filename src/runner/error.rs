@@ -17,6 +17,8 @@ pub enum RunError {
         "{0} has changed during the run, so later times would not compare with earlier ones.\nRun the same command again to start afresh; or undo the change, and it resumes. If the build itself writes that file, the next run allows for it."
     )]
     Edited(std::path::PathBuf),
+    #[error("even the smallest dataset, {0}, is too large: {1}")]
+    TooLarge(crate::value::Name, String),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]

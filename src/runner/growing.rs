@@ -7,11 +7,16 @@ use super::{Event, Run};
 use crate::analysis::units::{counted, number, seconds};
 use crate::machine;
 use crate::search::Search;
-use crate::spec::{Growth, Trial};
+use crate::spec::{Growth, Subject, Trial, Workload};
 use crate::store::Record;
 
 /// Unless the spec says otherwise, a dataset may take this share of the machine's memory.
 const MEMORY_SHARE: f64 = 0.5;
+
+/// Of a dataset that is done within this time, only the runs grow with the work, less what it takes
+/// to start each.
+const MOSTLY_OVERHEAD_S: f64 = 1.0;
+const START_S: f64 = 0.003;
 
 impl Run<'_> {
     /// The spec's `max_time` counts the stored records too, so that a finished study stays
@@ -24,6 +29,8 @@ impl Run<'_> {
         retries: &[Trial],
     ) -> Result<(), Halt> {
         let workloads = &self.runner.experiment.workloads;
+        let is_wall_clock = matches!(&self.runner.experiment.subject, Subject::Program(spec) if spec.time.is_none());
+        let start_s = if is_wall_clock { START_S } else { 0.0 };
         let (mut spent_s, mut pace, mut _shared_build) = (0.0, 0.0, None);
         for (at, workload) in workloads.iter().enumerate() {
             let now_left = (self.deadline).map(|end| end.saturating_duration_since(Instant::now()));
@@ -46,7 +53,7 @@ impl Run<'_> {
                     humantime::format_duration(limit),
                 )
             });
-            if let Some(reason) = too_large(growth.bytes(workload), growth.max_bytes).or(slow) {
+            if let Some(reason) = too_large(growth, workload).or(slow) {
                 self.runner.sink.tell(Event::Note(&format!(
                     "stopped growing before {}, leaving out {}: {reason}",
                     workload.dataset,
@@ -65,15 +72,22 @@ impl Run<'_> {
             // Without a baseline, a finished dataset claims no time for confirming.
             _shared_build = sheet.baseline.take().or(_shared_build);
             let took_s = time_taken(&sheet.records);
-            (spent_s, pace) = (spent_s + took_s, took_s / work);
+            let samples = sheet.records.iter().flat_map(|record| &record.times_s);
+            let growing_s = match took_s {
+                ..MOSTLY_OVERHEAD_S => samples.map(|time| (time - start_s).max(0.0)).sum(),
+                _ => took_s,
+            };
+            (spent_s, pace) = (spent_s + took_s, growing_s / work);
         }
         Ok(())
     }
 }
 
-fn too_large(bytes: Option<f64>, limit: Option<f64>) -> Option<String> {
-    let bytes = bytes?;
-    let limit = limit.unwrap_or_else(|| MEMORY_SHARE * machine::memory_bytes() as f64);
+pub(super) fn too_large(growth: &Growth, workload: &Workload) -> Option<String> {
+    let bytes = growth.bytes(workload)?;
+    let limit = growth
+        .max_bytes
+        .unwrap_or_else(|| MEMORY_SHARE * machine::memory_bytes() as f64);
     let [needed, allowed] = [bytes, limit].map(|bytes| number(bytes / 1e6));
     (bytes > limit)
         .then(|| format!("it needs {needed} MB, and the limit of memory is {allowed} MB"))

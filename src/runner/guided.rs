@@ -18,9 +18,8 @@ impl Runner<'_> {
                 .rfind(|found| !found.is_empty())
         };
         let stored = Vec::from_iter(histories.iter().map(stored));
-        self.rehearse(&Vec::from_iter(
-            (0..stored.len()).filter(|at| stored[*at].is_none()),
-        ))?;
+        let lacking = Vec::from_iter((0..stored.len()).filter(|at| stored[*at].is_none()));
+        self.rehearse(&lacking, |at| !histories[at].records.is_empty())?;
         let all = stored.into_iter().enumerate();
         Ok(all
             .map(|(at, stored)| stored.unwrap_or_else(|| self.target.features(at)))
@@ -34,7 +33,10 @@ impl Runner<'_> {
         search: &mut dyn Search,
     ) -> Result<Vec<Vec<Record>>, RunError> {
         let (run, _) = self.resume(histories, None, |trial, cost, _| search.tell(trial, cost));
-        Halt::settle(run.phases(search, Vec::new(), 0..run.sheets.len()))?;
+        Halt::settle(match &self.experiment.growth {
+            Some(growth) => run.grow(growth, None, search, &[]),
+            None => run.phases(search, Vec::new(), 0..run.sheets.len()),
+        })?;
         Ok(run.into_records())
     }
 }

@@ -29,7 +29,7 @@ use parking_lot::Mutex;
 
 use crate::machine::MACHINE;
 use crate::process::Cancel;
-use crate::proof::{Standing, USUAL_MAX_SLOWDOWN};
+use crate::proof::{Confirmation, Standing, USUAL_MAX_SLOWDOWN};
 use crate::search::{Advice, Method, Search};
 use crate::spec::{Budget, Experiment, Trial};
 use crate::store::{Phase, Record};
@@ -143,10 +143,28 @@ struct Run<'a> {
 
 impl<'a> Runner<'a> {
     /// Builds and runs these workloads' baselines once, and records nothing.
-    pub fn rehearse(&self, workloads: &[usize]) -> Result<(), RunError> {
+    ///
+    /// Where a limit or a plugin decides which datasets are run, the others may be far too large.
+    /// That leaves the first, and those that `have_run` before.
+    pub fn rehearse(
+        &self,
+        workloads: &[usize],
+        have_run: impl Fn(usize) -> bool,
+    ) -> Result<(), RunError> {
+        let experiment = self.experiment;
+        if let Some(reason) = self
+            .growth()
+            .and_then(|growth| growing::too_large(growth, &experiment.workloads[0]))
+        {
+            return Err(RunError::TooLarge(experiment.workloads[0].dataset, reason));
+        }
+        let runs_all = !experiment.is_sequential();
+        let mut workloads = workloads
+            .iter()
+            .filter(|at| runs_all || **at == 0 || have_run(**at));
         let mut worker = self.target.worker();
         let mut bench = Bench::new(self, worker.as_mut(), self.cancel);
-        let rehearsed = workloads.iter().try_for_each(|workload| {
+        let rehearsed = workloads.try_for_each(|workload| {
             let (trial, limits) = (
                 self.experiment.baseline(*workload),
                 Sheet::default().limits(&self.experiment.measuring),
@@ -244,8 +262,11 @@ impl Run<'_> {
     ) -> Result<(), Halt> {
         let Runner { target, cancel, .. } = self.runner;
         let queue = Queue::new(search, retries, workloads.len());
+        // A set of flags that one workload proposes is measured on all.
+        let opens_all = self.runner.experiment.flag_sets.are_searched
+            && workloads.clone().any(|workload| queue.holds(workload));
         let open: Vec<usize> = workloads
-            .filter(|workload| self.is_due(*workload, &queue))
+            .filter(|workload| opens_all || self.is_due(*workload, &queue))
             .collect();
         if open.is_empty()
             && (0..self.sheets.len()).all(|workload| self.to_prune(workload).is_none())
@@ -272,7 +293,22 @@ impl Run<'_> {
         );
         let records: Vec<&Record> = sheet.records.iter().collect();
         Standing::of(&records).is_some_and(|standing| {
-            standing.confirmation.is_some() && standing.baseline.configuration() == baseline
+            // The last confirmation may have been of a narrower space than today's.
+            let mut since = records
+                .iter()
+                .rev()
+                .take_while(|record| record.phase != Phase::Search);
+            let has_met_the_leader = |confirmation: &Confirmation| {
+                standing.finalists.first().is_none_or(|leader| {
+                    confirmation.covers(leader)
+                        || since.any(|record| record.configuration() == leader.configuration())
+                })
+            };
+            standing
+                .confirmation
+                .as_ref()
+                .is_some_and(has_met_the_leader)
+                && standing.baseline.configuration() == baseline
         })
     }
 
@@ -338,6 +374,10 @@ impl Run<'_> {
         {
             self.warm_up(&mut bench, winner.workload)?;
             self.prune(&mut bench, &winner, gain, Phase::Confirm)?;
+            // A winner that has failed there makes room too.
+            while !self.is_settled(winner.workload)
+                && self.confirm(&mut bench, winner.workload, 1, None)?
+            {}
         }
         Ok(())
     }

@@ -99,10 +99,13 @@ impl Run<'_> {
         let experiment = self.runner.experiment;
         let whole = &self.shortest_twin(given).unwrap_or_else(|| given.clone());
         let most = TOTAL_LOSS.min(gain.ln() / 4.0);
-        let (mut records, mut builds) = (Vec::new(), Vec::new());
+        let (mut records, mut builds, mut has_failed) = (Vec::new(), Vec::new(), false);
         let mut lost: HashMap<Trial, f64> = HashMap::new();
         let kept = reduce(changes(experiment, whole), |kept, shorter| {
             let trials = Vec::from_iter(shorter.iter().map(|list| part(experiment, whole, list)));
+            if has_failed {
+                return Ok(vec![None; trials.len()]);
+            }
             let current = part(experiment, whole, kept);
             self.runner.sink.tell(Event::Pruning {
                 dataset: &experiment.workloads[whole.workload].dataset,
@@ -123,6 +126,9 @@ impl Run<'_> {
                 .map(|trial| holding.get(trial).copied())
                 .collect();
             lost.extend(holding);
+            has_failed = entrants
+                .first()
+                .is_some_and(|current| current.outcome.is_err());
             records.extend(self.twins_filled(&entrants));
             // A later step, or the last confirmation, needs some of them again.
             builds.extend(entrants.into_iter().map(|entrant| entrant.build));
@@ -130,7 +136,7 @@ impl Run<'_> {
         })?;
 
         let (mut left, shorter) = (given.clone(), part(experiment, whole, &kept));
-        if shorter != left {
+        if shorter != left && !has_failed {
             let (entrants, gain) = self.duel(bench, &shorter, 1.0)?;
             let holds = gain.is_some_and(|gain| gain.is_confirmed());
             records.extend(self.group(&entrants, if holds { verdict } else { Phase::Prune }));
@@ -165,7 +171,7 @@ impl Run<'_> {
             .map(|(_, twin)| twin)
     }
 
-    /// Nothing when the time is too short, or no trial is valid.
+    /// Nothing when the time is too short, or no trial is valid. Only `current` when it fails.
     fn race(
         &self,
         bench: &mut Bench,
@@ -202,11 +208,12 @@ impl Run<'_> {
         let rounds = self.run_rounds(bench, &mut entrants, (ROUNDS, stop), look)?;
         let is_cut_short =
             rounds < CLEAR_LOSS.1 && entrants[1..].iter().any(|entrant| entrant.running);
-        Ok(if is_cut_short || entrants[0].outcome.is_err() {
-            Vec::new()
-        } else {
-            entrants
-        })
+        entrants.truncate(match entrants[0].outcome {
+            Err(_) => 1,
+            Ok(_) if is_cut_short => 0,
+            Ok(_) => entrants.len(),
+        });
+        Ok(entrants)
     }
 
     fn is_twin(&self, reference: &Entrant, other: &Entrant) -> bool {

@@ -101,8 +101,33 @@ fn cmake(lists: &str, usual: &str) -> Guess {
     }
 }
 
+/// The lines that count when no condition's variable is set, as `DEBUG` is not.
+fn by_default(makefile: &str) -> String {
+    let mut branches: Vec<bool> = Vec::new();
+    let counts = |line: &&str| {
+        match line.split([' ', '(', '\t']).find(|word| !word.is_empty()) {
+            Some("ifdef" | "ifeq") => branches.push(false),
+            Some("ifndef" | "ifneq") => branches.push(true),
+            Some("else") => branches
+                .last_mut()
+                .into_iter()
+                .for_each(|taken| *taken = !*taken && line.trim() == "else"),
+            Some("endif") => drop(branches.pop()),
+            _ => return !branches.contains(&false),
+        }
+        false
+    };
+    Vec::from_iter(
+        makefile
+            .lines()
+            .filter(counts)
+            .map(|line| line.trim_start_matches(' ')),
+    )
+    .join("\n")
+}
+
 fn make(makefile: &str, usual: &str) -> Guess {
-    let makefile = makefile.replace('\r', "").replace("\\\n", " ");
+    let makefile = by_default(&makefile.replace('\r', "").replace("\\\n", " "));
     let values = |variable: &str| {
         let pattern = Regex::new(&format!(
             r"(?m)^{}\s*[:?+]*=([^#\n]*)",
@@ -119,6 +144,7 @@ fn make(makefile: &str, usual: &str) -> Guess {
     let without_level = |variable: &str| {
         let (levels, others): (Vec<_>, Vec<_>) = values(variable)
             .into_iter()
+            .filter(|word| word.trim_matches(['$', '(', ')', '{', '}']) != variable)
             .partition(|word| word.starts_with("-O"));
         (!levels.is_empty()).then(|| format!(" {variable}={}", quote(&others.join(" "))))
     };

@@ -34,6 +34,8 @@ pub struct FlagSets {
     pub are_searched: bool,
     /// Whether stored results count whatever their flags, as far as the policy allows.
     is_open: bool,
+    /// Whether they count even where a search would not have tried them.
+    takes_all: bool,
     pub policy: Policy,
 }
 
@@ -46,6 +48,7 @@ impl FlagSets {
             are_used: false,
             are_searched: false,
             is_open: false,
+            takes_all: false,
             policy: Policy::default(),
         }
     }
@@ -82,6 +85,11 @@ impl FlagSets {
         !self.policy.bars(self.baseline(), flags)
     }
 
+    /// Lets every stored result count, whichever options its run was given.
+    pub fn admit_all(&mut self) {
+        (self.is_open, self.takes_all) = (self.are_used, self.are_used);
+    }
+
     /// Whether a stored result with these flags can be an answer today.
     pub fn count_today(&self, flags: Name, phase: Phase) -> bool {
         let (baseline, sets) = (self.baseline(), self.sets.read());
@@ -91,7 +99,9 @@ impl FlagSets {
             // Pruning leaves a part of a listed set.
             let is_part =
                 (self.is_open || phase != Phase::Search) && flags::split(unit).all(is_listed);
-            is_part || (self.is_open && self.policy.allows(baseline, unit))
+            is_part
+                || (self.takes_all && !self.policy.bars(baseline, unit))
+                || (self.is_open && self.policy.allows(baseline, unit))
         };
         sets.get_index_of(&flags).is_some_and(|at| at < self.listed)
             || ((self.is_open || phase != Phase::Search)

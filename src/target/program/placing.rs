@@ -16,7 +16,7 @@ use super::tree::Tree;
 use crate::fingerprint::Files;
 use crate::mentions::Mentions;
 use crate::process::Limit;
-use crate::source_files::is_code;
+use crate::source_files::{has_extension, is_code};
 use crate::spec::{Builtin, Mistake, Template, Trial};
 use crate::target::{Build, Fault, TargetError};
 
@@ -25,6 +25,9 @@ static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|[\s;&|(/])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)]|$)")
         .expect("the pattern is valid")
 });
+
+static UPWARDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:\.\./)+\w[\w.+-]*").expect("the pattern is valid"));
 
 #[derive(Clone)]
 pub enum Place {
@@ -112,7 +115,13 @@ impl Maker<'_> {
         let (build, run) = self.commands.shared_parts(trial).ok()?;
         let files = Files::find(self.commands.experiment).ok()?;
         let code = files.all().into_iter().filter(|path| is_code(path));
-        let named = Mentions::of(&build).existing(self.folder());
+        let mut named = Mentions::of(&build).existing(self.folder());
+        named.extend(
+            files
+                .all()
+                .into_iter()
+                .flat_map(|path| folders_beside(path)),
+        );
         let named = named
             .iter()
             .map(PathBuf::as_path)
@@ -132,6 +141,23 @@ impl Maker<'_> {
         Tree::list(
             &folders,
             &Mentions::of(&format!("{build}\n{run}")).appended(&folder),
+            &self.shell.host.supervisor.scratch().join("large-files"),
         )
     }
+}
+
+/// The folders beside its own that a Makefile names, such as `../obj`.
+fn folders_beside(path: &Path) -> Vec<PathBuf> {
+    let is_makefile = has_extension(path, &["mk"])
+        || path
+            .file_name()
+            .is_some_and(|name| name.eq_ignore_ascii_case("makefile"));
+    let text = is_makefile
+        .then(|| fs::read_to_string(path).ok())
+        .flatten()
+        .unwrap_or_default();
+    UPWARDS
+        .find_iter(&text)
+        .map(|found| path.with_file_name(found.as_str()))
+        .collect()
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::commands::Job;
+use super::compiler::calls_only_a_compiler;
 use super::maker::Maker;
 use crate::quoting::{quote, with_variable};
 use crate::space::expr::EvalError;
@@ -45,9 +46,12 @@ pub fn line(maker: &Maker, trial: &Trial) -> Result<String, EvalError> {
     steps.push(run(&job)?);
 
     let line = steps.join(" && ");
-    let changes_folder = ["cd ", " -C ", "cmake"]
-        .iter()
-        .any(|sign| line.contains(sign));
+    let is_guided_by_a_tool =
+        commands.trainer(trial).is_some() && !commands.spec.build.iter().all(calls_only_a_compiler);
+    let changes_folder = is_guided_by_a_tool
+        || ["cd ", " -C ", "cmake"]
+            .iter()
+            .any(|sign| line.contains(sign));
     Ok(match (line.contains(DIR), changes_folder) {
         (false, _) => line,
         (true, false) => format!("mkdir -p tuned && {line}"),

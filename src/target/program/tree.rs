@@ -10,13 +10,14 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::source_files::{is_code, is_compiled, is_own_output};
+use crate::source_files::{has_extension, is_code, is_compiled, is_own_output};
 
 const MAX_ENTRIES: usize = 200_000;
 
-/// Of files that are neither code nor compiled, the smallest are copied up to this much in all.
-/// The others are taken to be data, which a build only reads, and are linked.
+/// Of files that are neither code nor built, the smallest go into each copy, up to this much in all.
+/// The next are copied once, for all builds to link to, and the rest are links to the originals.
 const COPIED_BYTES: u64 = 32 << 20;
+const POOLED_BYTES: u64 = 2 << 30;
 
 /// How many folders above a copied one can be reached from it.
 const LEVELS_UP: usize = 4;
@@ -47,9 +48,19 @@ fn is_left_out(path: &Path) -> bool {
     is_cache || is_configured || path.ends_with("CMakeCache.txt") || path.ends_with("CMakeFiles")
 }
 
+fn copy_file(from: &Path, to: &Path, time: SystemTime) -> io::Result<()> {
+    fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(time))
+}
+
+/// Libtool's objects are text, and stand for the real ones.
+fn is_built(path: &Path) -> bool {
+    is_compiled(path) || has_extension(path, &["lo", "la", "gch", "pch", "obj"])
+}
+
 impl Tree {
-    /// `folders` are copied, and `logs` stay the original's. `None` when there is too much.
-    pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf]) -> Option<Self> {
+    /// `folders` are copied, large files into the `pool`, and `logs` stay the original's. `None` when
+    /// there is too much.
+    pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf], pool: &Path) -> Option<Self> {
         let (mut entries, mut data) = (BTreeMap::new(), BTreeSet::new());
         for folder in folders {
             let mut walk = walkdir::WalkDir::new(folder).into_iter();
@@ -67,7 +78,7 @@ impl Tree {
                     }
                     _ if kind.is_dir() => Some(Entry::Folder),
                     _ if kind.is_symlink() => fs::read_link(path).ok().map(Entry::Link),
-                    Ok(_) if kind.is_file() && is_compiled(path) => {
+                    Ok(_) if kind.is_file() && is_built(path) => {
                         Some(Entry::File(SystemTime::UNIX_EPOCH + LONG_AGO))
                     }
                     Ok(file) if kind.is_file() => {
@@ -88,8 +99,15 @@ impl Tree {
         let mut copied = 0;
         for (bytes, path) in data {
             copied += bytes;
-            if copied > COPIED_BYTES {
+            if copied > POOLED_BYTES {
                 entries.insert(path.clone(), Entry::Link(path));
+            } else if let Some(Entry::File(time)) =
+                entries.get(&path).filter(|_| copied > COPIED_BYTES)
+            {
+                let shared = within(pool, &path);
+                let made = fs::create_dir_all(shared.parent()?)
+                    .and_then(|()| copy_file(&path, &shared, *time));
+                entries.insert(path.clone(), Entry::Link(made.map_or(path, |()| shared)));
             }
         }
         for above in folders.iter().flat_map(|folder| folder.ancestors().skip(1)) {
@@ -126,9 +144,7 @@ impl Tree {
             let made = match entry {
                 Entry::Folder => fs::create_dir_all(copy),
                 Entry::Link(target) => symlink(target, copy),
-                Entry::File(time) => {
-                    fs::copy(path, &copy).and_then(|_| File::open(copy)?.set_modified(*time))
-                }
+                Entry::File(time) => copy_file(path, &copy, *time),
             };
             // What is gone or private is no part of the build either.
             match made.as_ref().map_err(io::Error::kind) {
