@@ -40,9 +40,12 @@ pub struct Catalogue {
 impl Catalogue {
     /// `accepted` is what the compiler takes.
     pub fn new(baseline: Name, accepted: &[Choice], policy: &Policy) -> Self {
-        let extra = policy.extra.iter().map(|flags| Choice {
-            flags: *flags,
-            tier: Tier::Lever,
+        // What the user has asked for is tried first by itself, and later with the rest.
+        let extra = policy.extra.iter().flat_map(|flags| {
+            [Tier::Recipe, Tier::Lever].map(|tier| Choice {
+                flags: *flags,
+                tier,
+            })
         });
         let mut choices = IndexMap::new();
         for choice in extra.chain(accepted.iter().copied()) {
