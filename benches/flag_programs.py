@@ -66,7 +66,9 @@ PROGRAMS = [
 ]
 
 NESTS = [
-    Program(name, ROOT / "benches/loop-nests", f"-DNEST={name} -DSIZE={size} nests.c allocate.c", "", 45)
+    Program(
+        name, ROOT / "benches/loop-nests", f"-DNEST={name} -DSIZE={size} nests.c allocate.c", "", 45
+    )
     for name, size in [
         ("two_products", 300),
         ("rank_update", 380),
