@@ -62,7 +62,7 @@ impl Default for Settings {
 }
 
 pub struct Analysis<'a> {
-    pub settings: &'a Settings,
+    pub settings: Settings,
     pub solutions: Solutions<'a>,
     /// In name order. The lists below refer to workloads by their position here.
     pub workloads: Vec<Workload<'a>>,
@@ -77,7 +77,7 @@ impl<'a> Analysis<'a> {
         records: &'a [Record],
         snapshots: &[Snapshot],
         numbering: &mut Numbering,
-        settings: &'a Settings,
+        settings: Settings,
     ) -> Self {
         // All records are numbered, so that a filter changes no number.
         let (solutions, solution_of) = Solutions::number(records, snapshots, numbering);

@@ -1,14 +1,12 @@
 //! `analyze`: results under some paths become tables, plots and a page.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, note, print};
 use super::for_all::Bound;
-use crate::analysis::{
-    Analysis, DEFAULT_THRESHOLD, Filter, Identity, Numbering, Objective, Settings, Tables, Workload,
-};
-use crate::formats::{self, Found};
+use super::sources::{Sources, some_of};
+use crate::analysis::{DEFAULT_THRESHOLD, Filter, Objective, Settings, Tables};
+use crate::formats::Found;
 use crate::report::{self, Contents, Folder, Overview, PlotFormat, inert};
 use crate::store::Record;
 
@@ -29,18 +27,6 @@ pub struct Args {
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
-}
-
-/// Which results to read.
-#[derive(clap::Args, Debug)]
-pub struct Sources {
-    /// Data folders, .jsonl files of records, CK repositories, Kernel Tuner caches or T4 files
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// Keep only matching results. KEY is experiment, compiler, program, command, dataset, cpu,
-    /// platform or device. Repeat a key for alternatives
-    #[arg(long = "where", value_name = "KEY=GLOB")]
-    pub filters: Vec<Filter>,
 }
 
 /// What makes a class.
@@ -157,9 +143,7 @@ fn write(
     };
     let folder = Folder::new(out, "analyze");
     let analysis = folder
-        .with_numbering(|numbers| {
-            Analysis::new(&found.records, &found.snapshots, numbers, &settings)
-        })
+        .with_numbering(|numbers| found.analysis_with(numbers, settings))
         .map_err(Exit::failed)?;
     let tables = Tables::of(&analysis);
     let contents = Contents {
@@ -192,89 +176,4 @@ impl Options {
             ))),
         }
     }
-}
-
-impl Sources {
-    pub fn all_of(paths: &[PathBuf]) -> Self {
-        Sources {
-            paths: paths.to_vec(),
-            filters: Vec::new(),
-        }
-    }
-
-    /// Hands over the workloads that the filters admit.
-    pub fn with_workloads<T>(
-        &self,
-        found: &Found,
-        then: impl FnOnce(&[Workload]) -> Result<T, Exit>,
-    ) -> Result<T, Exit> {
-        let settings = Settings {
-            filters: self.filters.clone(),
-            ..Settings::default()
-        };
-        then(&Analysis::new(&found.records, &[], &mut Numbering::default(), &settings).workloads)
-    }
-
-    /// Names the files that cannot be read, and fails if no result is left or none matches.
-    pub fn read(&self) -> Result<Found, Exit> {
-        let found = formats::find(&self.paths).map_err(Exit::usage)?;
-        for problem in &found.unreadable {
-            note(format_args!("warning: {}", inert(problem)));
-        }
-        if found.records.is_empty() {
-            let paths = self.paths.iter().filter_map(|path| path.to_str());
-            return Err(Exit::failed(format_args!(
-                "found no results under {}. Expected .jsonl records, a CK repository, a Kernel Tuner cache or T4 results.",
-                some_of(paths)
-            )));
-        }
-        if !found.records.iter().any(|record| self.admits(record)) {
-            let choices = self.filters.iter().map(|filter| {
-                let values = found
-                    .records
-                    .iter()
-                    .map(|r| filter.value_in(&Identity::of(r)));
-                format!(
-                    "\n  {}: {}",
-                    filter.key(),
-                    some_of(values.map(|v| v.as_str()))
-                )
-            });
-            let choices = String::from_iter(BTreeSet::from_iter(choices));
-            let message = format!("no result matches --where. The results have:{choices}");
-            return Err(Exit::failed(message));
-        }
-        Ok(found)
-    }
-
-    pub fn admits(&self, record: &Record) -> bool {
-        Filter::all_admit(&self.filters, &Identity::of(record))
-    }
-}
-
-/// The workload, or else what tells them apart.
-pub fn the_only<'w, 'a>(workloads: &'w [Workload<'a>]) -> Result<&'w Workload<'a>, Exit> {
-    if let [only] = workloads {
-        return Ok(only);
-    }
-    let choices = Identity::KEYS.iter().enumerate().filter_map(|(at, key)| {
-        let values = workloads.iter().map(|w| w.identity.values()[at].as_str());
-        let values = BTreeSet::from_iter(values);
-        (values.len() > 1).then(|| format!("\n  {key}: {}", some_of(values.into_iter())))
-    });
-    Err(Exit::usage(format_args!(
-        "these results hold {} workloads; choose one with --where KEY=GLOB{}",
-        workloads.len(),
-        String::from_iter(choices)
-    )))
-}
-
-/// The first few distinct names.
-fn some_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    const MOST: usize = 20;
-    let mut names = Vec::from_iter(BTreeSet::from_iter(names));
-    if names.len() > MOST {
-        names.splice(MOST.., ["…"]);
-    }
-    inert(&names.join(", "))
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::analyze::Sources;
 use super::exit::{Exit, print};
+use super::sources::Sources;
 use crate::analysis::Sweep;
 use crate::analysis::units::{abridged, counted};
 use crate::dispatch::{Dispatcher, Language, Quality, Summary};
@@ -46,10 +46,9 @@ fn share(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<(), Exit> {
     let found = args.sources.read()?;
-    let mut dispatcher = args.sources.with_workloads(&found, |workloads| {
-        Dispatcher::new(Sweep::all(workloads), args.loss)
-            .map_err(|error| Exit::usage(inert(&error.to_string())))
-    })?;
+    let analysis = found.analysis(&args.sources.filters);
+    let mut dispatcher = Dispatcher::new(Sweep::all(&analysis.workloads), args.loss)
+        .map_err(|error| Exit::usage(inert(&error.to_string())))?;
     dispatcher.name = args.name.unwrap_or(dispatcher.name);
     let json = format!("{:#}", dispatcher.json());
     let stem = args.out.join(format!("{}_dispatch", dispatcher.prefix()));

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::analyze::{Classes, Sources, the_only};
+use super::analyze::Classes;
 use super::exit::{Exit, note};
+use super::sources::{Sources, the_only};
 use crate::analysis::units::counted;
 use crate::analysis::{Analysis, Settings, Sweep, Table, Workload};
 use crate::formats::{self, FileNames, Found, Measured, ck, kernel_tuner, ml, t4};
@@ -157,41 +158,40 @@ fn workloads(
         report::write_file(path, |file| file.write_all(&output.content)).map_err(Exit::failed)?;
         wrote(workload.reactions.len(), "configuration", path)
     };
-    args.sources.with_workloads(found, |workloads| {
-        let needs_folder = matches!(args.format, Format::Cltune | Format::Clblast)
-            && args.out.extension().is_none();
-        if !is_folder(&args.out) && !needs_folder {
-            let workload = the_only(workloads)?;
-            let outputs = outputs(workload)?;
-            // Several files stand side by side, each with its extension.
-            let path = |output: &Output| {
-                if outputs.len() > 1 {
-                    args.out.with_extension(output.extension)
-                } else {
-                    args.out.clone()
-                }
-            };
-            return outputs
-                .iter()
-                .try_for_each(|output| write(workload, output, &path(output)));
-        }
-        let mut names = FileNames::default();
-        for workload in workloads {
-            let (id, outputs) = (workload.identity, outputs(workload)?);
-            let stem = match outputs.first().and_then(|output| output.stem.as_deref()) {
-                Some(stem) => names.claim(&[stem]),
-                None => names.claim(&[&id.experiment, &id.dataset, &id.machine()]),
-            };
-            outputs.iter().try_for_each(|output| {
-                write(
-                    workload,
-                    output,
-                    &args.out.join(format!("{stem}.{}", output.extension)),
-                )
-            })?;
-        }
-        Ok(())
-    })
+    let workloads = &found.analysis(&args.sources.filters).workloads;
+    let needs_folder =
+        matches!(args.format, Format::Cltune | Format::Clblast) && args.out.extension().is_none();
+    if !is_folder(&args.out) && !needs_folder {
+        let workload = the_only(workloads)?;
+        let outputs = outputs(workload)?;
+        // Several files stand side by side, each with its extension.
+        let path = |output: &Output| {
+            if outputs.len() > 1 {
+                args.out.with_extension(output.extension)
+            } else {
+                args.out.clone()
+            }
+        };
+        return outputs
+            .iter()
+            .try_for_each(|output| write(workload, output, &path(output)));
+    }
+    let mut names = FileNames::default();
+    for workload in workloads {
+        let (id, outputs) = (workload.identity, outputs(workload)?);
+        let stem = match outputs.first().and_then(|output| output.stem.as_deref()) {
+            Some(stem) => names.claim(&[stem]),
+            None => names.claim(&[&id.experiment, &id.dataset, &id.machine()]),
+        };
+        outputs.iter().try_for_each(|output| {
+            write(
+                workload,
+                output,
+                &args.out.join(format!("{stem}.{}", output.extension)),
+            )
+        })?;
+    }
+    Ok(())
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -209,14 +209,12 @@ fn folder_of(
     found.records.retain(|record| !ck::Aggregate::gave(record));
     let settings = Settings {
         threshold: args.classes.threshold,
-        filters: args.sources.filters.clone(),
+        filters: args.sources.filters.to_vec(),
         ..Settings::default()
     };
     let folder = Folder::new(&args.out, command);
     let analysis = folder
-        .with_numbering(|numbers| {
-            Analysis::new(&found.records, &found.snapshots, numbers, &settings)
-        })
+        .with_numbering(|numbers| found.analysis_with(numbers, settings))
         .map_err(Exit::failed)?;
     let written = write(&analysis, &folder)?;
     folder.keep_only(&written).map_err(Exit::failed)?;
@@ -266,9 +264,8 @@ fn learning_set(
 }
 
 fn aggregate(args: &Args, found: &Found) -> Result<(), Exit> {
-    let aggregate = args.sources.with_workloads(found, |workloads| {
-        ck::Aggregate::of(&Sweep::all(workloads)).map_err(Exit::usage)
-    })?;
+    let analysis = found.analysis(&args.sources.filters);
+    let aggregate = ck::Aggregate::of(&Sweep::all(&analysis.workloads)).map_err(Exit::usage)?;
     let path = match is_folder(&args.out) {
         true => args.out.join("autotune_for_input_aware_blas_fixed.json"),
         false => args.out.clone(),

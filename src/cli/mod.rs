@@ -22,6 +22,7 @@ mod search;
 mod setup;
 mod simulate;
 mod slurm;
+mod sources;
 mod stored;
 mod summary;
 mod tune;

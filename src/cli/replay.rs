@@ -10,8 +10,8 @@ use super::campaign::load_all;
 use super::collect::unless_interrupted;
 use super::exit::{Exit, print};
 use super::setup::{self, Setup};
+use super::sources::Filters;
 use super::stored::{self, Stored};
-use crate::analysis::Filter;
 use crate::analysis::units::{counted, ratio};
 use crate::process::Cancel;
 use crate::proof::Duel;
@@ -39,9 +39,8 @@ pub struct Args {
         conflicts_with = "candidates"
     )]
     from: Vec<PathBuf>,
-    /// Keep only matching results, as in `analyze`
-    #[arg(long = "where", value_name = "KEY=GLOB")]
-    filters: Vec<Filter>,
+    #[command(flatten)]
+    filters: Filters,
     /// The solution of this number, in place of the winners
     #[arg(long, value_name = "N", conflicts_with = "candidates")]
     solution: Option<u32>,

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::analyze::Sources;
 use super::exit::Exit;
+use super::sources::Sources;
 use crate::search::{Advice, Method};
 use crate::store::Record;
 
@@ -22,7 +22,7 @@ impl Options {
         if self.seed_from.is_empty() {
             return Ok(Advice::default());
         }
-        let found = Sources::all_of(&self.seed_from).read()?;
+        let found = Sources::new(&self.seed_from, &[]).read()?;
         Ok(Advice::new(&found.records, Record::cost))
     }
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::analyze::{Sources, the_only};
 use super::exit::{Exit, note, print};
 use super::search;
+use super::sources::{Sources, the_only};
 use crate::analysis::Workload;
 use crate::analysis::units::{counted, seconds};
 use crate::formats::Measured;
@@ -57,7 +57,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Exit> {
     let found = args.sources.read()?;
-    (args.sources).with_workloads(&found, |workloads| simulate(&args, the_only(workloads)?))
+    simulate(
+        &args,
+        the_only(&found.analysis(&args.sources.filters).workloads)?,
+    )
 }
 
 fn simulate(args: &Args, workload: &Workload) -> Result<(), Exit> {

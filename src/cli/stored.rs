@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::analyze::Sources;
 use super::exit::Exit;
-use crate::analysis::{Analysis, Filter, Numbering, Settings, Workload};
+use super::sources::Sources;
+use crate::analysis::{Filter, Workload};
 use crate::formats::winners::{Winner, Winners};
 use crate::report::inert;
 use crate::spec::parse_flags;
@@ -55,21 +55,8 @@ fn analysed(
     filters: &[Filter],
     number: Option<u32>,
 ) -> Result<Vec<Stored>, Exit> {
-    let mut sources = Sources::all_of(paths);
-    sources.filters = filters.to_vec();
-    let (found, settings) = (
-        sources.read()?,
-        Settings {
-            filters: filters.to_vec(),
-            ..Settings::default()
-        },
-    );
-    let analysis = Analysis::new(
-        &found.records,
-        &found.snapshots,
-        &mut Numbering::default(),
-        &settings,
-    );
+    let found = Sources::new(paths, filters).read()?;
+    let analysis = found.analysis(filters);
     let of_workload = |workload: &Workload| {
         let (record, speedup) = match number {
             None => (

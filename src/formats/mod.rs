@@ -24,7 +24,7 @@ pub use peers::{Measured, kernel_tuner, t4};
 pub use records::record_table;
 pub use text::{FileNames, read_json};
 
-use crate::analysis::Snapshot;
+use crate::analysis::{Analysis, Filter, Numbering, Settings, Snapshot};
 use crate::store::Record;
 
 /// All that was read under some paths.
@@ -37,6 +37,20 @@ pub struct Found {
 }
 
 impl Found {
+    /// The analysis of what the filters admit, with the default settings.
+    pub fn analysis(&self, filters: &[Filter]) -> Analysis<'_> {
+        let settings = Settings {
+            filters: filters.to_vec(),
+            ..Settings::default()
+        };
+        self.analysis_with(&mut Numbering::default(), settings)
+    }
+
+    /// Keeps to the `numbering` of earlier analyses, and adds to it.
+    pub fn analysis_with(&self, numbering: &mut Numbering, settings: Settings) -> Analysis<'_> {
+        Analysis::new(&self.records, &self.snapshots, numbering, settings)
+    }
+
     fn skip(&mut self, error: Unreadable) {
         self.unreadable.push(error.to_string());
     }

@@ -2,8 +2,8 @@
 
 use super::Data;
 use super::source::Source;
-use crate::analysis::Filter;
 use crate::cli::exit::{Exit, print};
+use crate::cli::sources::Filters;
 use crate::prediction::Explanation;
 use crate::report::inert;
 
@@ -11,9 +11,8 @@ use crate::report::inert;
 pub struct Args {
     #[command(flatten)]
     data: Data,
-    /// Use only matching workloads, as `analyze` does
-    #[arg(long = "where", value_name = "KEY=GLOB")]
-    filters: Vec<Filter>,
+    #[command(flatten)]
+    filters: Filters,
     /// Which classifiers to print
     #[arg(long, default_value = "tree")]
     model: Readable,

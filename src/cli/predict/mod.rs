@@ -10,7 +10,7 @@ mod suggest;
 use std::path::PathBuf;
 
 use super::exit::Exit;
-use crate::analysis::Filter;
+use super::sources::Filters;
 use crate::prediction::{Model, Set, Settings};
 
 pub use program::openers;
@@ -44,9 +44,8 @@ struct Data {
 
 #[derive(clap::Args, Debug)]
 struct Learning {
-    /// Learn only from matching workloads, as `analyze` does
-    #[arg(long = "where", value_name = "KEY=GLOB")]
-    filters: Vec<Filter>,
+    #[command(flatten)]
+    filters: Filters,
     /// What tells which known workloads are like a new one
     #[arg(long, default_value = "auto")]
     model: Model,

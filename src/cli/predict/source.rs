@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::analysis::units::counted;
-use crate::analysis::{Analysis, Filter, Identity, Numbering, Settings};
-use crate::cli::analyze::Sources;
+use crate::analysis::{Filter, Identity};
 use crate::cli::exit::{Exit, note};
+use crate::cli::sources::Sources;
 use crate::formats::{Found, ml};
 use crate::prediction::{Example, Grouping, Model, Prediction, Set, gather, uses_features};
 use crate::report::inert;
@@ -29,7 +29,7 @@ impl Source {
             )));
         }
         match (paths, paths.iter().find(|path| ml::is_set(path))) {
-            (_, None) => Sources::all_of(paths).read().map(Source::Results),
+            (_, None) => Sources::new(paths, &[]).read().map(Source::Results),
             ([folder], _) => ml::read(folder)
                 .map(Source::Tables)
                 .map_err(|error| Exit::usage(inert(&error.to_string()))),
@@ -50,17 +50,7 @@ impl Source {
                 set
             }
             Source::Results(found) => {
-                let settings = Settings {
-                    filters: filters.to_vec(),
-                    ..Settings::default()
-                };
-                let analysis = Analysis::new(
-                    &found.records,
-                    &found.snapshots,
-                    &mut Numbering::default(),
-                    &settings,
-                );
-                let (set, notes) = gather(&analysis, admits);
+                let (set, notes) = gather(&found.analysis(filters), admits);
                 notes
                     .iter()
                     .for_each(|line| note(format_args!("note: {}", inert(line))));
