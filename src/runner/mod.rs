@@ -320,19 +320,20 @@ impl Run<'_> {
             return Some([deadline; 2]);
         }
         let span = deadline.saturating_duration_since(searching_since);
-        let costs = self
-            .sheets
-            .iter()
-            .map(|sheet| sheet.lock().time_to_finish());
-        let (one_look, builds) = costs.fold((Duration::ZERO, Duration::ZERO), |sums, costs| {
-            (sums.0 + costs.0, sums.1 + costs.1)
-        });
+        let costs = Vec::from_iter(
+            self.sheets
+                .iter()
+                .map(|sheet| sheet.lock().time_to_finish()),
+        );
+        let [one_look, in_hand, again]: [Duration; 3] =
+            std::array::from_fn(|part| costs.iter().map(|costs| costs[part]).sum());
         // Datasets that share their builds have one in hand, or two with a profile.
-        let sharing = self
-            .sheets
-            .iter()
-            .filter(|sheet| sheet.lock().shares_builds());
-        let builds = builds / (sharing.count() as u32).div_ceil(2).max(1);
+        let datasets_to_a_build = match self.sheets.iter().any(|sheet| sheet.lock().shares_builds())
+        {
+            true => costs.len().div_ceil(2),
+            false => costs.len(),
+        };
+        let builds = in_hand / datasets_to_a_build as u32 + again;
         let reserve = (2 * one_look).min(span / 4).max(one_look);
         let pruning = self.time_to_prune(span / 5);
         // What is kept for a confirmation's later looks is seldom needed, and then goes to pruning.

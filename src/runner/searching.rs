@@ -202,9 +202,12 @@ impl Run<'_> {
         for trial in job {
             // Any worker may have to time the baseline, and should not build it meanwhile.
             let limits = self.limits(trial.workload);
-            bench
-                .build(&self.runner.experiment.baseline(trial.workload), limits)
-                .map(drop)?;
+            let baseline = self.runner.experiment.baseline(trial.workload);
+            if let Ok(build) = bench.build(&baseline, limits)? {
+                self.sheets[trial.workload]
+                    .lock()
+                    .note_baseline_build(&build);
+            }
             builds.push(bench.build(trial, limits)?);
         }
         drop(lease);

@@ -23,6 +23,9 @@ const SHORTEST_TIMEOUTS: Limits = Limits {
 };
 const BASELINE_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// Building a finalist again is taken to cost at most this many times the same of the baseline.
+const REBUILD_FACTOR: u32 = 4;
+
 #[derive(Default)]
 pub struct Sheet {
     pub stamp: Record,
@@ -39,6 +42,9 @@ pub struct Sheet {
     originals: HashMap<(Name, Named), usize>,
     /// Set once the baseline has run, with what one run of it costs.
     pub baseline: Option<(Build, Duration)>,
+    /// The least that building the baseline has taken. A driver's cache makes that far less than
+    /// the first time.
+    rebuild: Option<Duration>,
     /// The builds that the confirmation is likely to want, by score.
     leaders: Vec<(f64, Build)>,
 }
@@ -246,9 +252,13 @@ impl Sheet {
         )
     }
 
+    pub fn note_baseline_build(&mut self, build: &Build) {
+        self.rebuild = Some(build.duration().min(self.rebuild.unwrap_or(Duration::MAX)));
+    }
+
     /// About what is left to do once the search takes no more jobs: the runs up to a
-    /// confirmation's first look, and the builds in hand or to be made again.
-    pub fn time_to_finish(&self) -> (Duration, Duration) {
+    /// confirmation's first look, the builds in hand, and those to be made again.
+    pub fn time_to_finish(&self) -> [Duration; 3] {
         let Some((baseline, wall)) = &self.baseline else {
             return Default::default();
         };
@@ -258,15 +268,13 @@ impl Sheet {
             .map(Build::duration)
             .max()
             .unwrap_or_default();
-        let builds = if self.shares_builds() {
-            1
-        } else {
-            FINALISTS + 2
-        };
-        (
-            *wall * ((FINALISTS + 1) * (LOOKS[0] + 2)) as u32,
-            slowest * builds as u32,
-        )
+        let one_look = *wall * ((FINALISTS + 1) * (LOOKS[0] + 2)) as u32;
+        if self.shares_builds() {
+            return [one_look, slowest, Duration::ZERO];
+        }
+        let again = slowest.min(REBUILD_FACTOR * self.rebuild.unwrap_or(slowest));
+        // A worker whose build is cut short has to start anew, so there is more room for those.
+        [one_look, 4 * slowest, again * FINALISTS as u32]
     }
 
     /// A time stamp later than every record's, even where the clock has been set back.
