@@ -1,7 +1,7 @@
 //! An OpenCL or CUDA kernel. All device work happens in worker processes, and the one that has
 //! built a kernel also times it, so nothing built has to move.
 
-mod buffers;
+pub mod buffers;
 mod calls;
 pub mod devices;
 mod driver;
