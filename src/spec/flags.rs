@@ -32,27 +32,22 @@ pub struct FlagSets {
     pub are_used: bool,
     /// Whether the compiler's options are searched.
     pub are_searched: bool,
-    /// Whether stored results count whatever their flags, as far as the policy allows.
-    is_open: bool,
-    /// Whether they count even where a search would not have tried them.
-    takes_all: bool,
+    reach: Reach,
     pub policy: Policy,
 }
 
-impl FlagSets {
-    /// The first is the baseline.
-    pub fn listing(sets: IndexSet<Name>) -> Self {
-        FlagSets {
-            listed: sets.len(),
-            sets: sets.into(),
-            are_used: false,
-            are_searched: false,
-            is_open: false,
-            takes_all: false,
-            policy: Policy::default(),
-        }
-    }
+/// Which stored results count, by their flags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    /// The listed sets, and what pruning leaves of them.
+    Listed,
+    /// Also any that a search could try.
+    Searchable,
+    /// All that the user has not ruled out.
+    Unbarred,
+}
 
+impl FlagSets {
     pub fn listed(&self) -> Vec<Value> {
         self.sets.read()[..self.listed]
             .iter()
@@ -75,43 +70,45 @@ impl FlagSets {
 
     /// Whether a run can try other flags than the baseline's.
     pub fn vary(&self) -> bool {
-        self.is_open || self.listed > 1
+        self.reach > Reach::Listed || self.listed > 1
     }
 
     /// Lets results with these flags count too. False if the user has ruled them out.
     pub fn admit(&mut self, flags: Name) -> bool {
-        self.is_open = self.are_used;
+        self.widen(Reach::Searchable);
         self.policy.extra.push(flags);
         !self.policy.bars(self.baseline(), flags)
     }
 
     /// Lets every stored result count, whichever options its run was given.
     pub fn admit_all(&mut self) {
-        (self.is_open, self.takes_all) = (self.are_used, self.are_used);
+        self.widen(Reach::Unbarred);
+    }
+
+    fn widen(&mut self, reach: Reach) {
+        if self.are_used {
+            self.reach = self.reach.max(reach);
+        }
     }
 
     /// Whether a stored result with these flags can be an answer today.
     pub fn count_today(&self, flags: Name, phase: Phase) -> bool {
         let (baseline, sets) = (self.baseline(), self.sets.read());
+        if sets.get_index_of(&flags).is_some_and(|at| at < self.listed) {
+            return true;
+        } else if self.reach == Reach::Listed && phase == Phase::Search {
+            return false;
+        }
         let listed = &sets[..self.listed];
         let is_listed = |flag: &str| listed.iter().any(|set| flags::holds(*set, flag));
-        let is_allowed = |unit: Name| {
-            // Pruning leaves a part of a listed set.
-            let is_part =
-                (self.is_open || phase != Phase::Search) && flags::split(unit).all(is_listed);
-            is_part
-                || (self.takes_all && !self.policy.bars(baseline, unit))
-                || (self.is_open && self.policy.allows(baseline, unit))
-        };
-        sets.get_index_of(&flags).is_some_and(|at| at < self.listed)
-            || ((self.is_open || phase != Phase::Search)
-                && flags::additions(baseline, flags)
-                    .into_iter()
-                    .all(is_allowed))
+        flags::additions(baseline, flags).into_iter().all(|unit| {
+            flags::split(unit).all(is_listed)
+                || (self.reach >= Reach::Searchable && self.policy.allows(baseline, unit))
+                || (self.reach == Reach::Unbarred && !self.policy.bars(baseline, unit))
+        })
     }
 }
 
-#[derive(Default)]
 pub(super) struct Flags<'a> {
     table: Option<Table<'a>>,
 }
@@ -178,12 +175,18 @@ impl<'a> Flags<'a> {
             given => given.to_vec(),
         };
         candidates.retain(|flags| !policy.bars(baseline, *flags));
+        let sets = IndexSet::from_iter(std::iter::once(baseline).chain(candidates));
         Ok(FlagSets {
+            listed: sets.len(),
+            sets: sets.into(),
             are_used,
             are_searched,
-            is_open,
+            reach: if is_open {
+                Reach::Searchable
+            } else {
+                Reach::Listed
+            },
             policy,
-            ..FlagSets::listing(std::iter::once(baseline).chain(candidates).collect())
         })
     }
 }
