@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from synthetic_spaces import Space
@@ -66,13 +67,13 @@ PLANS: list[tuple[str, Callable[[int], str], int]] = [
 ]
 
 
-def recorded(first: int) -> Space:
-    lists = [list(range(1, first + 1))] + [list(range(1, 11))] * 3 + [[0, 1]] * 2
+def record(size: int, cache: Path) -> None:
+    lists = [list(range(1, size // 4_000 + 1))] + [list(range(1, 11))] * 3 + [[0, 1]] * 2
     times: dict[tuple[int, ...], float | None] = {
         config: 7 + sum(math.sin(at + value * config[at - 1]) for at, value in enumerate(config))
         for config in itertools.product(*lists)
     }
-    return Space({f"P{at}": values for at, values in enumerate(lists)}, times)
+    Space({f"P{at}": values for at, values in enumerate(lists)}, times).write_cache(cache)
 
 
 def measure(*arguments: str | Path) -> str:
@@ -91,7 +92,9 @@ def plan(scratch: Path) -> None:
 def simulate(scratch: Path) -> None:
     for size in (20_000, 200_000):
         cache = scratch / f"{size}.json"
-        recorded(size // 4_000).write_cache(cache)
+        # A child's peak memory starts at its parent's, so this process stays small.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(record, size, cache).result()
         for strategy in STRATEGIES:
             options = ["--strategy", strategy, "--budget", "1/100", "--seeds", "10"]
             figure = measure("simulate", cache, *options, "--out", scratch)

@@ -1,10 +1,14 @@
 //! Suggests what a misspelt name was meant to be.
 
+/// Comparing takes quadratic time, and nobody types a longer name.
+const LONGEST: usize = 100;
+
 /// The known name that is a slip of the hand away from `word`.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     known
         .into_iter()
+        .filter(|name| word.len().max(name.len()) <= LONGEST)
         .map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), name))
         .filter(|(distance, name)| *distance <= word.len().max(name.len()) / 3)
         .min_by_key(|(distance, _)| *distance)

@@ -185,6 +185,19 @@ fn the_example_climbs_to_each_optimum_and_a_named_strategy_replaces_a_plugin() {
 }
 
 #[test]
+fn conditional_parameters_follow_their_conditions_both_ways() {
+    let space = "[params]\nK = [0, 1]\nA = { values = [2, 3], when = 'K == 0', otherwise = 0 }
+        B = { values = [4, 5], when = 'K == 1', otherwise = 0 }";
+    let project = timed("echo took $((20 - A - B)).000 s", space);
+    let plugin = format!("--plugin 'python3 {}'", bundled("examples/climb.py"));
+    let summary = project.json(&format!("collect spec.toml --repeats 1 {plugin}"));
+    assert_eq!(
+        summary["experiments"][0]["workloads"][0]["best_params"],
+        json!({ "K": 1, "A": 0, "B": 5 })
+    );
+}
+
+#[test]
 fn the_sgemm_plugin_walks_the_space_of_the_plain_spec() {
     // The bundled spaces, around a command that is quicker than a kernel.
     let walked = |name: &str, options: &str| {

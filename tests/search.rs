@@ -108,6 +108,24 @@ fn the_winner_of_the_nearest_input_is_tried_first() {
 }
 
 #[test]
+fn a_search_crosses_a_condition_that_changes_many_parameters_at_once() {
+    let conditional =
+        |name| format!("{name} = {{ values = 'range(1, 9)', when = 'K == 0', otherwise = 0 }}\n");
+    let space = ["A", "B", "C", "D", "E", "F"].map(conditional).concat();
+    // One configuration in 262,145 has K = 1.
+    let project = timed(
+        "echo took $((9 - 8 * K)).000 s",
+        &format!("[params]\nK = [0, 1]\n{space}"),
+    );
+    let summary =
+        project.json("collect spec.toml --repeats 1 --budget 40 --jobs 1 --strategy genetic");
+    assert_eq!(
+        summary["experiments"][0]["workloads"][0]["best_params"]["K"],
+        1
+    );
+}
+
+#[test]
 fn settings_out_of_range_are_refused() {
     let project = Project::new(BOWL);
     for setting in [

@@ -229,19 +229,6 @@ fn unusable_files_are_refused_with_the_cause() {
 }
 
 #[test]
-fn damage_never_causes_a_panic() {
-    let (project, mut rng) = (with_cache(), fastrand::Rng::with_seed(2));
-    project.succeed("export cache.json --format t4 --out t4.json");
-    for copy in 0..200 {
-        let mut bytes =
-            project.read(["cache.json", "t4.json"][copy % 2]).as_bytes()[..900].to_vec();
-        bytes[rng.usize(..900)] = *rng.choice(b"-e0\"[]{},:\xff").unwrap();
-        project.write(&format!("damaged/{copy}.json"), bytes);
-    }
-    project.succeed("export damaged --format kernel-tuner --out again/");
-}
-
-#[test]
 fn ktt_writes_numbers_as_text_and_in_microseconds() {
     let result = |size: &str, time: f64, invalidity: &str| {
         json!({

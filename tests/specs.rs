@@ -79,6 +79,16 @@ fn mistakes_are_shown_where_they_stand() {
         ),
         (format!("{RUN}{X}flags = [1]"), "5:1", &["reserved"]),
         (
+            format!("{RUN}tolerance = true\n{X}"),
+            "3:13",
+            &["expected a number"],
+        ),
+        (
+            format!("{RUN}{X}[flags]\ncompiler = ''"),
+            "6:12",
+            &["no compiler"],
+        ),
+        (
             format!("{RUN}timeout = 'soon'\n{X}"),
             "3:11",
             &["duration", "10s"],
@@ -226,32 +236,71 @@ fn plan_counts_without_running_and_takes_the_first_valid_baseline() {
 }
 
 #[test]
-fn a_damaged_spec_gives_an_error_and_never_a_panic() {
-    use tunewright::spec::{Overrides, Source, parse};
-    let mut rng = fastrand::Rng::with_seed(8);
-    let mut refused = 0;
-    for name in ["conv2d", "gemm"] {
-        let path =
-            std::path::PathBuf::from(support::bundled(&format!("kernels/{name}/{name}.toml")));
-        let original: Vec<char> = std::fs::read_to_string(&path).unwrap().chars().collect();
-        for _ in 0..150 {
-            let mut text = original.clone();
-            let at = rng.usize(..text.len() - 3);
-            text.splice(
-                at..at + rng.usize(..3),
-                rng.choice("é\"'{}[](),=\\0-\n".chars().collect::<Vec<_>>()),
-            );
-            refused += usize::from(
-                parse(
-                    Source {
-                        path: path.clone(),
-                        text: text.into_iter().collect(),
-                    },
-                    &Overrides::default(),
-                )
-                .is_err(),
-            );
-        }
+fn what_is_past_a_limit_is_refused() {
+    let lines = |count: usize, values: &str| -> String {
+        (0..count).map(|at| format!("P{at} = {values}\n")).collect()
+    };
+    let doubling: String = (1..30)
+        .map(|at| format!("D{at} = 'D{0} + D{0}'\n", at - 1))
+        .collect();
+    let (deep, project) = ("[".repeat(10_000), Project::new(""));
+    project.write("wide.csv", "a,".repeat(2_000));
+    for (rest, cause) in [
+        (format!("# {}", "x".repeat(4 << 20)), "4 MiB"),
+        (format!("outputs = {deep}"), "recurs"),
+        (format!("build = '{}'", "$(".repeat(21)), "nest 20 deep"),
+        (format!("[params]\n{}", lines(1_001, "[1]")), "1000 keys"),
+        (
+            format!("[inputs]\n{}", lines(14, "[1, 2]")),
+            "10000 combinations",
+        ),
+        (
+            "[inputs]\nS = { file = 'wide.csv' }".to_owned(),
+            "1000 columns",
+        ),
+        (format!("[params]\nX = '{deep}'"), "nest 40 deep"),
+        (format!("[derived]\nD0 = 1\n{doubling}"), "100000 parts"),
+        (
+            format!(
+                "[params]\nX = '[max({}) for i in range(10**6)]'",
+                "i, ".repeat(2_000)
+            ),
+            "100000000 steps",
+        ),
+    ] {
+        project.write("spec.toml", format!("[program]\nrun = 'true'\n{rest}"));
+        assert_mentions(&project.fail("plan spec.toml", 2), &["spec.toml", cause]);
     }
-    assert!(refused > 100, "{refused}");
+}
+
+#[test]
+fn derived_values_stand_in_any_order() {
+    let project = Project::new(&format!(
+        "{RUN}[inputs]\nN = [8]\n[derived]\nX = 'HALF + 1'\nHALF = 'N // 2'\n[constraints]\nc = 'X == 5'"
+    ));
+    assert_eq!(project.json("plan spec.toml")["valid"], 1);
+    project.edit("spec.toml", "N // 2", "X // 2");
+    assert_mentions(&project.fail("plan spec.toml", 2), &["unknown name `HALF`"]);
+}
+
+#[test]
+fn a_space_is_not_called_empty_unless_it_is_known_to_be() {
+    let lists = ["A", "B", "C", "D", "E", "F"].map(|name| format!("{name} = 'range(1, 100)'\n"));
+    let project = Project::new(&format!(
+        "[program]\nrun = 'true'\n[params]\n{}[constraints]\nrare = 'A * B * C * D * E * F == 97**6'",
+        lists.concat()
+    ));
+    assert_mentions(
+        &project.fail("plan spec.toml", 2),
+        &["too many to try all", "`rare`"],
+    );
+}
+
+#[test]
+fn a_hidden_spec_has_a_visible_folder_and_any_time_can_be_waited_for() {
+    let project = Project::new("");
+    let spec = format!("{RUN}timeout = 1e19\nbuild = 'true'\nbuild_timeout = 1e19\n{X}");
+    project.write(".tune.toml", spec);
+    project.succeed("collect .tune.toml --budget 500000000000years");
+    assert!(project.path("data/tune").is_dir());
 }

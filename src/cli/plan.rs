@@ -1,9 +1,11 @@
 //! `plan`: what a spec would measure, and what its times would depend on.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::path::PathBuf;
 
 use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::exit::{Exit, print};
@@ -103,10 +105,8 @@ impl Plan {
             product.checked_mul(flags.len() as u64 + 1)
         });
         let with_options = |count: Option<u64>| count?.checked_mul(settings?);
-        let spaces = experiment.workloads.iter().map(|workload| &workload.space);
-        let largest = spaces
-            .rev()
-            .max_by_key(|space| space.count().unwrap_or(u64::MAX));
+        let spaces = (experiment.workloads.par_iter()).map(|workload| &workload.space);
+        let largest = spaces.min_by_key(|space| Reverse(space.count().unwrap_or(u64::MAX)));
         let space = largest.unwrap_or(&experiment.workloads[0].space);
         let datasets = experiment
             .workloads
@@ -129,7 +129,7 @@ impl Plan {
         let parameters = space
             .parameters()
             .iter()
-            .filter(|parameter| parameter.name != "flags" || parameter.values != ["".into()]);
+            .filter(|parameter| parameter.is_real());
         Plan {
             name: experiment.name,
             cartesian: with_options(space.cartesian()),

@@ -62,7 +62,7 @@ impl<'a> Protocol<'a> {
         let lists = self
             .parameters
             .iter()
-            .filter(|parameter| !is_idle(parameter));
+            .filter(|parameter| parameter.is_real());
         let constraints = workloads[0].space.constraints().iter();
         json!({
             "type": "start",
@@ -119,7 +119,7 @@ impl<'a> Protocol<'a> {
 
     fn choices(&self, trial: &Trial) -> impl Iterator<Item = (Name, Value)> {
         let chosen = self.parameters.iter().zip(&trial.config);
-        (chosen.filter(|(parameter, _)| !is_idle(parameter)))
+        (chosen.filter(|(parameter, _)| parameter.is_real()))
             .map(|(parameter, index)| (parameter.name, parameter.values[*index as usize]))
     }
 
@@ -144,7 +144,7 @@ impl<'a> Protocol<'a> {
         trials.collect::<Result<_, _>>().map(Some)
     }
 
-    /// A parameter that is left out keeps the baseline's value.
+    /// A parameter that is left out keeps the baseline's value, unless a condition decides.
     fn trial(&self, keys: &Map<String, Json>) -> Result<Trial, String> {
         let input_names = || {
             self.experiment.workloads[0]
@@ -186,6 +186,7 @@ impl<'a> Protocol<'a> {
         for (at, index) in choices {
             trial.config[at] = index;
         }
+        (self.experiment.workloads[trial.workload].space).settle(&mut trial.config);
         Ok(trial)
     }
 
@@ -217,9 +218,4 @@ impl<'a> Protocol<'a> {
 /// Many languages write `2.0` as `2`, or the other way round.
 fn loosely(value: Value) -> Value {
     value.as_i64().map_or(value, Value::Int)
-}
-
-/// The flags of a spec that has none.
-fn is_idle(parameter: &Parameter) -> bool {
-    parameter.name == "flags" && parameter.values == ["".into()]
 }

@@ -148,7 +148,9 @@ fn translate(space: &Space, baseline: &Config, winner: &Named) -> Config {
         let gaps = values.filter_map(|(value, index)| Some((gap(*value, wanted)?, index)));
         gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
     };
-    (space.parameters().iter().zip(baseline))
+    let mut config = (space.parameters().iter().zip(baseline))
         .map(|(parameter, usual)| nearest(parameter).unwrap_or(*usual))
-        .collect()
+        .collect();
+    space.settle(&mut config);
+    config
 }

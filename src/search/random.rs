@@ -33,7 +33,8 @@ impl<'a> Random<'a> {
         mut make_move: impl FnMut(&Space, &mut Rng) -> Config,
     ) -> Ask<Config> {
         for _ in 0..MOVES {
-            let config = make_move(self.space, &mut self.rng);
+            let mut config = make_move(self.space, &mut self.rng);
+            self.space.settle(&mut config);
             let chance = (1.0 + f64::from(ledger.suspicion(&config))).powi(-2);
             if self.rng.f64() < chance && !ledger.contains(&config) && self.space.contains(&config)
             {

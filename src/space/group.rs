@@ -14,19 +14,21 @@ const LISTING_CELLS: usize = 16_000_000;
 /// Listing is not even tried where a rough estimate of its steps is this far beyond the limit.
 const HOPELESS_STEPS: f64 = 100.0 * LISTING_STEPS as f64;
 
-/// A sample of an unlisted group is sought by this many short walks from random starts.
+/// A sample of an unlisted group is sought by this many short walks from random starts, and one
+/// valid combination at all by this many.
 const SAMPLING_WALKS: usize = 48;
-
-/// The effort to find one valid combination at all.
-const FOOTHOLD_STEPS: u64 = 2_000_000;
 const FOOTHOLD_WALKS: usize = 2_000;
 
-#[derive(Debug)]
+/// Each fact is worked out when it is first needed: loading a spec needs only the first
+/// combination, and a plan only the count.
+#[derive(Debug, Default)]
 pub struct Group {
     members: Vec<usize>,
-    /// The valid combinations end to end, in order; `None` when they are too many.
-    rows: Option<Vec<u32>>,
-    foothold: OnceLock<Option<Config>>,
+    first: OnceLock<Option<Vec<u32>>>,
+    /// `None` when they are too many to list.
+    count: OnceLock<Option<usize>>,
+    /// The valid combinations end to end, in order.
+    rows: OnceLock<Vec<u32>>,
 }
 
 impl Group {
@@ -44,20 +46,19 @@ impl Group {
             sets.extend((!joined.is_empty()).then_some(joined));
         }
         sets.sort();
-        sets.into_iter()
-            .map(|members| Group {
-                rows: list(space, &members),
-                members,
-                foothold: OnceLock::new(),
-            })
-            .collect()
+        let group = |members| Group {
+            members,
+            ..Group::default()
+        };
+        sets.into_iter().map(group).collect()
     }
 
     pub fn listed(members: Vec<usize>, rows: Vec<u32>) -> Self {
         Group {
+            first: rows.get(..members.len()).map(Vec::from).into(),
+            count: Some(rows.len() / members.len()).into(),
+            rows: rows.into(),
             members,
-            rows: Some(rows),
-            foothold: OnceLock::new(),
         }
     }
 
@@ -65,67 +66,79 @@ impl Group {
         &self.members
     }
 
-    pub fn count(&self) -> Option<usize> {
-        Some(self.rows.as_ref()?.len() / self.members.len())
+    pub fn count(&self, space: &Space) -> Option<usize> {
+        *self.count.get_or_init(|| self.list(space, |_| {}))
+    }
+
+    /// Passes on each valid combination, and counts them.
+    fn list(&self, space: &Space, mut each: impl FnMut(&[u32])) -> Option<usize> {
+        let mut walk = Walk::new(space, &self.members);
+        if self.members.len() > 2 && walk.estimate_steps() > HOPELESS_STEPS {
+            return None;
+        }
+        walk.remember_answers();
+        let (mut count, mut steps) = (0, LISTING_STEPS);
+        while let Some(config) = walk.advance(&mut steps) {
+            each(config);
+            count += 1;
+            if count * self.members.len() > LISTING_CELLS {
+                return None;
+            }
+        }
+        (steps > 0).then_some(count)
     }
 
     /// Writes a listed combination into the configuration.
-    pub fn place(&self, row: usize, config: &mut Config) -> Option<()> {
-        let row = self.rows.as_ref()?.chunks(self.members.len()).nth(row)?;
-        self.members
-            .iter()
-            .zip(row)
-            .for_each(|(member, index)| config[*member] = *index);
+    pub fn place(&self, space: &Space, row: usize, config: &mut Config) -> Option<()> {
+        let (count, width) = (self.count(space)?, self.members.len());
+        let rows = self.rows.get_or_init(|| {
+            let mut rows = Vec::with_capacity(count * width);
+            self.list(space, |config| rows.extend(self.row_of(config)));
+            rows
+        });
+        self.write(rows.chunks(width).nth(row)?.iter().copied(), config);
         Some(())
     }
 
-    pub fn first(&self, space: &Space, config: &mut Config) -> Option<()> {
-        match self.rows {
-            Some(_) => self.place(0, config),
-            None => self.copy(self.foothold(space)?, config),
-        }
+    /// Writes the first valid combination, or any where that is too far in.
+    pub fn place_first(&self, space: &Space, config: &mut Config) -> Option<()> {
+        let find = || {
+            let (mut walk, mut steps) = (Walk::new(space, &self.members), LISTING_STEPS);
+            let found = match walk.advance(&mut steps) {
+                Some(first) => first,
+                None if steps > 0 => return None,
+                None => walk.seek(FOOTHOLD_WALKS, &mut Rng::with_seed(0))?,
+            };
+            Some(self.row_of(found).collect())
+        };
+        self.write(self.first.get_or_init(find).as_ref()?.clone(), config);
+        Some(())
     }
 
     pub fn sample(&self, space: &Space, rng: &mut Rng, config: &mut Config) -> Option<()> {
-        if let Some(count) = self.count() {
-            return self.place(rng.choice(0..count)?, config);
+        if let Some(count) = self.count(space) {
+            return self.place(space, rng.choice(0..count)?, config);
         }
-        let mut walk = Walk::new(space, self.members.clone());
-        match walk.seek(SAMPLING_WALKS, rng) {
-            Some(found) => self.copy(found, config),
+        let mut walk = Walk::new(space, &self.members);
+        let found = match walk.seek(SAMPLING_WALKS, rng) {
+            Some(found) => found,
             // Valid combinations are rare, and are most easily reached from one another.
-            None => self.copy(walk.stroll(self.foothold(space)?, rng), config),
-        }
-    }
-
-    /// The first valid combination, or any where that is too far in.
-    fn foothold(&self, space: &Space) -> Option<&Config> {
-        let find = || {
-            let mut walk = Walk::new(space, self.members.clone());
-            let first = walk.advance(&mut { FOOTHOLD_STEPS }).map(<[u32]>::to_vec);
-            first.or_else(|| Some(walk.seek(FOOTHOLD_WALKS, &mut Rng::with_seed(0))?.to_vec()))
+            None => {
+                self.place_first(space, config)?;
+                walk.stroll(config, rng)
+            }
         };
-        self.foothold.get_or_init(find).as_ref()
-    }
-
-    fn copy(&self, from: &[u32], config: &mut Config) -> Option<()> {
-        (self.members.iter()).for_each(|member| config[*member] = from[*member]);
+        self.write(self.row_of(found), config);
         Some(())
     }
-}
 
-fn list(space: &Space, members: &[usize]) -> Option<Vec<u32>> {
-    let mut walk = Walk::new(space, members.to_vec());
-    if members.len() > 2 && walk.estimate_steps() > HOPELESS_STEPS {
-        return None;
+    fn row_of(&self, config: &[u32]) -> impl Iterator<Item = u32> {
+        self.members.iter().map(|member| config[*member])
     }
-    walk.remember_answers();
-    let (mut rows, mut steps) = (Vec::new(), LISTING_STEPS);
-    while let Some(config) = walk.advance(&mut steps) {
-        rows.extend(members.iter().map(|member| config[*member]));
-        if rows.len() > LISTING_CELLS {
-            return None;
+
+    fn write(&self, row: impl IntoIterator<Item = u32>, config: &mut Config) {
+        for (member, index) in self.members.iter().zip(row) {
+            config[*member] = index;
         }
     }
-    (steps > 0).then_some(rows)
 }

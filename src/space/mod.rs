@@ -6,6 +6,7 @@
 pub mod expr;
 mod group;
 mod removal;
+mod sharing;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -20,6 +21,7 @@ use crate::value::{Name, Value};
 use expr::{Expr, is_true};
 use group::Group;
 pub use removal::Removal;
+pub use sharing::combinations;
 use walk::Walk;
 
 /// For each parameter, the position of its value in its list.
@@ -31,7 +33,19 @@ pub struct Parameter {
     pub values: Vec<Value>,
 }
 
+impl Parameter {
+    pub fn position(&self, value: Value) -> Option<u32> {
+        Some(self.values.iter().position(|known| *known == value)? as u32)
+    }
+
+    /// False for the flags of a spec that has none.
+    pub fn is_real(&self) -> bool {
+        self.name != "flags" || self.values != ["".into()]
+    }
+}
+
 type Test = dyn Fn(&[Value]) -> bool + Send + Sync;
+type Remedy = dyn Fn(&[Value]) -> Option<(usize, u32)> + Send + Sync;
 
 /// A test on the values of the inputs followed by those of the parameters.
 #[derive(Clone)]
@@ -40,6 +54,7 @@ pub struct Constraint {
     /// The positions of the values that the test reads.
     pub slots: BTreeSet<usize>,
     test: Arc<Test>,
+    remedy: Option<Arc<Remedy>>,
 }
 
 impl Constraint {
@@ -52,6 +67,18 @@ impl Constraint {
             name: name.to_owned(),
             slots,
             test: Arc::new(test),
+            remedy: None,
+        }
+    }
+
+    /// For [`Space::settle`]: the remedy may give a parameter, and the position of its due value.
+    pub fn with_remedy(
+        self,
+        remedy: impl Fn(&[Value]) -> Option<(usize, u32)> + Send + Sync + 'static,
+    ) -> Self {
+        Constraint {
+            remedy: Some(Arc::new(remedy)),
+            ..self
         }
     }
 
@@ -79,7 +106,7 @@ pub struct Space {
     input: Vec<Value>,
     parameters: Arc<[Parameter]>,
     constraints: Vec<Constraint>,
-    /// Listed when first needed: testing a configuration needs none.
+    /// Made when first needed: testing a configuration needs none.
     groups: OnceLock<Vec<Group>>,
     varying: Vec<usize>,
 }
@@ -155,12 +182,11 @@ impl Space {
 
     /// How many configurations are valid; `None` when they are too many to count.
     pub fn count(&self) -> Option<u64> {
-        if self.groups().iter().any(|group| group.count() == Some(0)) {
+        let mut counts = self.groups().iter().map(|group| group.count(self));
+        if counts.clone().any(|count| count == Some(0)) {
             return Some(0);
         }
-        self.groups().iter().try_fold(1_u64, |product, group| {
-            product.checked_mul(group.count()? as u64)
-        })
+        counts.try_fold(1_u64, |product, count| product.checked_mul(count? as u64))
     }
 
     /// The parameters' values.
@@ -190,18 +216,19 @@ impl Space {
             .collect()
     }
 
-    /// The first valid combination, with earlier parameters changing last.
+    /// The first valid combination, with earlier parameters changing last. `None` when none was
+    /// found, which in a space that cannot be counted does not prove that there is none.
     pub fn first(&self) -> Option<Config> {
-        self.assemble(|group, config| group.first(self, config))
+        self.assemble(|group, config| group.place_first(self, config))
     }
 
     /// The configuration at a position below [`Space::count`].
     pub fn nth(&self, mut rank: u64) -> Option<Config> {
         self.assemble(|group, config| {
-            let count = group.count().filter(|count| *count > 0)? as u64;
+            let count = group.count(self).filter(|count| *count > 0)? as u64;
             let row = rank % count;
             rank /= count;
-            group.place(row as usize, config)
+            group.place(self, row as usize, config)
         })
     }
 
@@ -233,7 +260,7 @@ impl Space {
                     .flat_map(Group::members)
                     .copied()
                     .collect();
-                let mut walk = Walk::new(self, order);
+                let mut walk = Walk::new(self, &order);
                 Box::new(std::iter::from_fn(move || {
                     let mut steps = u64::MAX;
                     walk.advance(&mut steps).map(<[u32]>::to_vec)
@@ -255,21 +282,30 @@ impl Space {
         }
     }
 
-    /// The valid configurations that differ from this one in one parameter.
+    /// Lets conditional parameters follow their conditions, after a change to what those read.
+    pub fn settle(&self, config: &mut Config) {
+        let mut values = None;
+        for remedy in self.constraints.iter().flat_map(|rule| &rule.remedy) {
+            let values = values.get_or_insert_with(|| self.slots(config));
+            if let Some((at, index)) = remedy(values) {
+                config[at] = index;
+                values[self.input.len() + at] = self.parameters[at].values[index as usize];
+            }
+        }
+    }
+
+    /// The valid configurations that differ from this one in one parameter, and in those that
+    /// must follow it.
     pub fn neighbours<'a>(&'a self, config: &'a [u32]) -> impl Iterator<Item = Config> + 'a {
-        let changes = self
-            .parameters
-            .iter()
-            .enumerate()
-            .flat_map(move |(at, parameter)| {
-                (0..parameter.values.len() as u32)
-                    .filter(move |index| *index != config[at])
-                    .map(move |index| {
-                        let mut neighbour = config.to_vec();
-                        neighbour[at] = index;
-                        neighbour
-                    })
-            });
-        changes.filter(|neighbour| self.contains(neighbour))
+        let changes = self.varying.iter().flat_map(move |&at| {
+            let indices = 0..self.parameters[at].values.len() as u32;
+            (indices.filter(move |index| *index != config[at])).map(move |index| (at, index))
+        });
+        changes.filter_map(|(at, index)| {
+            let mut neighbour = config.to_vec();
+            neighbour[at] = index;
+            self.settle(&mut neighbour);
+            (neighbour[at] == index && self.contains(&neighbour)).then_some(neighbour)
+        })
     }
 }

@@ -56,6 +56,24 @@ fn groups_give_what_brute_force_gives() {
 }
 
 #[test]
+fn datasets_share_a_space_exactly_where_the_constraints_agree() {
+    for (constraint, distinct) in [("N % P0 == 0", 6), ("P0 * P1 <= N", 40), ("P0 < P1", 1)] {
+        let model = space(&[4, 300], &[constraint.into()]);
+        let (parameters, constraints) = (model.parameters(), model.constraints());
+        let datasets = Vec::from_iter((1..=40).map(|n| vec![("N".into(), Value::Int(n))]));
+        let spaces = Space::for_each(&Vec::from_iter(&datasets), parameters, constraints);
+        for (dataset, shared) in datasets.iter().zip(&spaces) {
+            let own = Space::new(vec![dataset[0].1], parameters.into(), constraints.into());
+            assert!(shared.iter().eq(own.iter()), "{constraint}: {dataset:?}");
+        }
+        assert_eq!(
+            HashSet::<_>::from_iter(spaces.iter().map(Arc::as_ptr)).len(),
+            distinct
+        );
+    }
+}
+
+#[test]
 fn a_space_too_large_to_list_is_sampled() {
     let names: Vec<String> = (0..30).map(|at| format!("P{at}")).collect();
     let space = space(&[8; 30], &[format!("{} <= 120", names.join("+"))]);

@@ -50,10 +50,10 @@ impl Test<'_> {
 impl<'a> Walk<'a> {
     /// Walks the combinations of the parameters in `order`. Constraints on other parameters are
     /// left out.
-    pub fn new(space: &'a Space, order: Vec<usize>) -> Self {
+    pub fn new(space: &'a Space, order: &[usize]) -> Self {
         let mut depth_of = vec![None; space.parameters.len()];
         let mut levels = Vec::new();
-        for parameter in order {
+        for &parameter in order {
             depth_of[parameter] = Some(levels.len());
             levels.push(Level {
                 parameter,

@@ -151,8 +151,7 @@ impl Buffer {
                 false => Ok(()),
             };
         let formula = |node: Node, scope| {
-            let expr = node.expr(scope)?;
-            variables.try_out(&expr, node.span(), false)?;
+            let expr = variables.scalar_in(node, scope)?;
             untuned(node, &expr).map(|()| expr)
         };
         let file = |node: Node| {

@@ -10,6 +10,9 @@ use crate::space::Space;
 const COVERED: u64 = 200;
 const USUAL_TIME: Duration = Duration::from_secs(600);
 
+/// A longer time means the same, and could not be added to the clock's.
+pub(super) const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
+
 /// How much a run may spend. It also parses from text: `200`, `1/64` or `90s`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Budget {
@@ -59,9 +62,7 @@ impl Budget {
             None
         }
     }
-}
 
-impl Budget {
     /// The budget of each search, and the time of the whole run. Datasets that grow are tuned one
     /// after another, so each needs a count, or the first would take all the time.
     pub(crate) fn with_time(
@@ -99,7 +100,7 @@ impl FromStr for Budget {
             humantime::parse_duration(&text.to_lowercase())
                 .ok()
                 .filter(|time| !time.is_zero())
-                .map(Budget::Time)
+                .map(|time| Budget::Time(time.min(FOREVER)))
         };
         budget.ok_or("give a count (200), a time (90s, 10m) or a fraction (1/64), above zero")
     }

@@ -5,88 +5,128 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use indexmap::IndexSet;
+use foldhash::{HashMap, HashSet};
 
 use super::node::{Node, Parsed};
-use crate::space::expr::{EvalError, Expr, is_true};
-use crate::space::{Constraint, Parameter};
+use crate::space::expr::{Expr, is_true};
+use crate::space::{Constraint, Parameter, combinations};
 use crate::value::{Named, Value};
 
 /// The most values of one range, summed over the combinations of what it reads.
 const MAX_VALUES: usize = 2_000_000;
 
+type Values = indexmap::IndexSet<Value, foldhash::fast::RandomState>;
+
 /// Which values a parameter may have, given the slots before its own.
 pub struct Dependent {
+    pub parameter: usize,
+    slot: usize,
+    /// How many values it keeps.
+    pub size: usize,
+    all: Values,
     /// The slots that the range reads, and the range for each combination of their values.
-    reads: Vec<usize>,
-    ranges: HashMap<Vec<Value>, IndexSet<Value>>,
+    reads: BTreeSet<usize>,
+    ranges: HashMap<Vec<Value>, Values>,
     /// When the parameter applies, and its one value when it does not.
-    condition: Option<(Expr, IndexSet<Value>)>,
+    condition: Option<(Expr, Values)>,
 }
 
-/// What stands before the parameter.
-pub struct Earlier<'a> {
-    pub datasets: &'a [Named],
-    pub parameters: &'a [Parameter],
+pub struct Condition {
+    pub when: Expr,
+    pub otherwise: Option<Value>,
 }
 
 impl Dependent {
-    /// Also gives every value that the parameter can have. `node` is where the range stands.
+    /// `node` is where the range stands. The parameters are those before this one.
     pub fn new(
         (range, node): (&Expr, Node),
-        when: Option<Expr>,
-        otherwise: Option<Value>,
-        earlier: &Earlier,
-    ) -> Parsed<(Self, Vec<Value>)> {
-        let reads = Vec::from_iter(range.slots().iter().copied());
-        let (mut ranges, mut all) = (HashMap::default(), IndexSet::new());
-        let mut room = MAX_VALUES;
-        for slots in earlier.combinations(&reads) {
+        condition: Option<Condition>,
+        (datasets, parameters): (&[Named], &[Parameter]),
+    ) -> Parsed<Self> {
+        let (reads, inputs) = (range.slots().clone(), datasets[0].len());
+        let (mut ranges, mut all, mut size) = (HashMap::default(), Values::default(), 0);
+        let mut seen = HashSet::default();
+        let starts = (datasets.iter())
+            .map(|dataset| Vec::from_iter(dataset.iter().map(|(_, value)| *value)))
+            .filter(|input| seen.insert(select(reads.range(..inputs), input)));
+        for slots in starts.flat_map(|input| combinations(&input, parameters, &reads)) {
+            let applies = || condition.as_ref().is_none_or(|it| holds(&it.when, &slots));
             let values = match range.eval_list(&slots) {
-                Err(error @ (EvalError::Type(_) | EvalError::TooLong))
-                    if when.as_ref().is_none_or(|when| holds(when, &slots)) =>
-                {
+                Err(error) if error.is_mistake() && applies() => {
                     return Err(node.mistake(error.to_string()));
                 }
                 // As with a constraint, where there is no value there is no configuration.
                 values => values.unwrap_or_default(),
             };
-            room = room.checked_sub(1 + values.len()).ok_or_else(|| {
-                node.mistake(format!("a range is limited to {MAX_VALUES} values, over all combinations of what it reads"))
-                    .help("give the parameter a plain list, and narrow it in [constraints]")
-            })?;
+            size += 1 + values.len();
+            if size > MAX_VALUES {
+                let message = format!(
+                    "a range is limited to {MAX_VALUES} values, over all combinations of what it reads"
+                );
+                let help = "give the parameter a plain list, and narrow it in [constraints]";
+                return Err(node.mistake(message).help(help));
+            }
             all.extend(values.iter().copied());
-            ranges.insert(select(&reads, &slots), IndexSet::from_iter(values));
+            ranges.insert(select(&reads, &slots), Values::from_iter(values));
         }
         let Some(first) = all.first().copied() else {
             return Err(node.mistake("this list is always empty, and so is the space"));
         };
-        all.extend(otherwise);
-        let condition = when.map(|when| (when, [otherwise.unwrap_or(first)].into()));
-        let dependent = Dependent {
+        let condition = condition.map(|Condition { when, otherwise }| {
+            all.extend(otherwise);
+            (when, Values::from_iter([otherwise.unwrap_or(first)]))
+        });
+        Ok(Dependent {
+            parameter: parameters.len(),
+            slot: inputs + parameters.len(),
+            size,
+            all,
             reads,
             ranges,
             condition,
-        };
-        Ok((dependent, Vec::from_iter(all)))
+        })
     }
 
-    /// In the order of the spec.
-    pub fn values(&self, slots: &[Value]) -> Option<&IndexSet<Value>> {
+    /// Every value that the parameter can have.
+    pub fn all_values(&self) -> Vec<Value> {
+        self.all.iter().copied().collect()
+    }
+
+    fn values(&self, slots: &[Value]) -> Option<&Values> {
         match &self.condition {
             Some((when, otherwise)) if !holds(when, slots) => Some(otherwise),
             _ => self.ranges.get(&select(&self.reads, slots)),
         }
     }
 
-    /// `own` is the parameter's slot.
-    pub fn constraint(self: Arc<Self>, name: &str, own: usize) -> Constraint {
-        let mut reads = BTreeSet::from_iter(self.reads.iter().copied().chain([own]));
+    /// Those of the moment among all values, in the order of the spec.
+    pub fn positions(&self, slots: &[Value]) -> impl Iterator<Item = u32> {
+        let values = self.values(slots).into_iter().flatten();
+        values.filter_map(|value| Some(self.all.get_index_of(value)? as u32))
+    }
+
+    fn admits(&self, slots: &[Value]) -> bool {
+        (self.values(slots)).is_some_and(|values| values.contains(&slots[self.slot]))
+    }
+
+    /// A parameter that has ceased to apply takes `otherwise`, and one that has come to apply
+    /// takes its first value in place of that.
+    fn remedy(&self, slots: &[Value]) -> Option<(usize, u32)> {
+        let (when, otherwise) = self.condition.as_ref()?;
+        let has_crossed = !holds(when, slots) || otherwise.contains(&slots[self.slot]);
+        let first = (has_crossed && !self.admits(slots)).then(|| self.positions(slots).next());
+        Some((self.parameter, first??))
+    }
+
+    pub fn constraint(self: Arc<Self>, name: &str) -> Constraint {
+        let mut reads = self.reads.clone();
+        reads.insert(self.slot);
         reads.extend(self.condition.iter().flat_map(|(when, _)| when.slots()));
+        let twin = self.clone();
         Constraint::new(&format!("values of {name}"), reads, move |slots| {
-            (self.values(slots)).is_some_and(|values| values.contains(&slots[own]))
+            self.admits(slots)
         })
+        .with_remedy(move |slots| twin.remedy(slots))
     }
 }
 
@@ -94,33 +134,6 @@ fn holds(condition: &Expr, slots: &[Value]) -> bool {
     condition.eval(slots).is_ok_and(is_true)
 }
 
-fn select(reads: &[usize], slots: &[Value]) -> Vec<Value> {
-    reads.iter().map(|slot| slots[*slot]).collect()
-}
-
-impl Earlier<'_> {
-    /// The values of all slots, once for each combination of those that are read.
-    fn combinations(&self, reads: &[usize]) -> impl Iterator<Item = Vec<Value>> {
-        let inputs = self.datasets[0].len();
-        let (of_inputs, of_parameters) = reads.split_at(reads.partition_point(|s| *s < inputs));
-        let list = move |slot: &usize| &self.parameters[slot - inputs].values;
-        let count =
-            (of_parameters.iter().map(|slot| list(slot).len())).fold(1, usize::saturating_mul);
-        let starts = self.datasets.iter().map(|dataset| {
-            let firsts = self.parameters.iter().map(|parameter| parameter.values[0]);
-            Vec::from_iter(dataset.iter().map(|(_, value)| *value).chain(firsts))
-        });
-        let mut seen = IndexSet::new();
-        let starts = starts.filter(move |slots| seen.insert(select(of_inputs, slots)));
-        starts.flat_map(move |start| {
-            (0..count).map(move |mut rank| {
-                let mut slots = start.clone();
-                for slot in of_parameters.iter().rev() {
-                    slots[*slot] = list(slot)[rank % list(slot).len()];
-                    rank /= list(slot).len();
-                }
-                slots
-            })
-        })
-    }
+fn select<'a>(reads: impl IntoIterator<Item = &'a usize>, slots: &[Value]) -> Vec<Value> {
+    reads.into_iter().map(|slot| slots[*slot]).collect()
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::Span;
+use crate::space::expr::SyntaxError;
+use crate::value::Name;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SpecError {
@@ -23,6 +25,8 @@ pub struct Mistake {
     pub span: Span,
     pub message: String,
     pub help: Option<String>,
+    /// Where the mistake is a name that an expression does not know.
+    pub unknown_name: Option<Name>,
 }
 
 impl Mistake {
@@ -31,6 +35,7 @@ impl Mistake {
             span,
             message: message.into(),
             help: None,
+            unknown_name: None,
         }
     }
 
@@ -38,6 +43,15 @@ impl Mistake {
         Mistake {
             help: Some(help.into()),
             ..self
+        }
+    }
+
+    pub(super) fn of_syntax(span: Span, error: SyntaxError) -> Self {
+        Mistake {
+            span,
+            message: error.message,
+            help: error.help,
+            unknown_name: error.unknown_name,
         }
     }
 }

@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::inputs::{MAX_DATASETS, Tuples};
 use super::load::read_text;
-use super::variables::is_identifier;
+use super::names::is_identifier;
+use super::node::MAX_KEYS;
 use crate::value::Value;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -96,14 +97,23 @@ fn lines(text: &str) -> Result<Vec<Line>, (u64, String)> {
     let mut lines = Vec::new();
     let (mut line, mut counted) = (1, 0);
     for cells in reader.into_records() {
-        let cells = cells.map_err(|error| (line, error.to_string()))?;
+        let mut cells = cells.map_err(|error| (line, error.to_string()))?;
         // The reader's own count puts a row on the first of the empty lines before it.
         let after_last = cells.position().map_or(0, |at| at.byte() as usize);
         let start = text.len() - text[after_last..].trim_start_matches('\n').len();
         line += text[counted..start].matches('\n').count() as u64;
         counted = start;
         let is_preamble = lines.is_empty() && cells.get(0).is_some_and(is_filler);
-        if !is_preamble && cells.iter().any(|cell| !cell.is_empty()) {
+        // A spreadsheet can save thousands of empty columns.
+        let filled = cells
+            .iter()
+            .rev()
+            .skip_while(|cell| cell.is_empty())
+            .count();
+        if filled > MAX_KEYS {
+            return Err((line, format!("a file is limited to {MAX_KEYS} columns")));
+        } else if !is_preamble && filled > 0 {
+            cells.truncate(filled);
             lines.push((line, cells));
         }
         if lines.len() > MAX_DATASETS + 1 {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::node::{Entry, Node, Parsed, Table};
-use super::variables::{new_name, values};
-use super::{Mistake, input_file};
+use super::names::new_name;
+use super::node::{Entry, MAX_KEYS, Node, Parsed, Table};
+use super::{Mistake, input_file, lists};
 use crate::space::Parameter;
 use crate::space::expr::{Expr, Scope};
 use crate::spelling;
@@ -32,6 +32,7 @@ impl Inputs {
     pub fn read(root: &Table, folder: &Path, replaced: &[(String, String)]) -> Parsed<Self> {
         let span = root.get("inputs").map_or(0..0, Node::span);
         let (mut scope, mut keys, mut entries) = (Scope::default(), IndexSet::new(), Vec::new());
+        let mut datasets: usize = 1;
         for entry in root.section("inputs")? {
             let mut tuples = Tuples::read(&entry, folder)?;
             for name in &tuples.names {
@@ -39,6 +40,12 @@ impl Inputs {
                 scope.add_slot(name);
             }
             (tuples.replace(entry.0, replaced)).map_err(|cause| entry.2.mistake(cause))?;
+            datasets = datasets.saturating_mul(tuples.rows.len());
+            if datasets > MAX_DATASETS || scope.slots() > MAX_KEYS {
+                return Err(entry.2.mistake(format!(
+                    "the inputs are limited to {MAX_DATASETS} combinations, and {MAX_KEYS} names"
+                )));
+            }
             keys.insert(entry.0);
             entries.push(tuples);
         }
@@ -46,11 +53,6 @@ impl Inputs {
         if let Some((name, _)) = replaced.iter().find(|(n, _)| !keys.contains(n.as_str())) {
             let message = format!("--input names `{name}`, which is not an input of this spec");
             return Err(Mistake::new(span, message).help(spelling::advice(name, keys)));
-        }
-        let counts = entries.iter().map(|tuples| tuples.rows.len());
-        if counts.fold(1, usize::saturating_mul) > MAX_DATASETS {
-            let message = format!("the inputs are limited to {MAX_DATASETS} combinations");
-            return Err(Mistake::new(span, message));
         }
         Ok(Inputs::combine(&entries))
     }
@@ -93,9 +95,10 @@ impl Tuples {
                 node.text()?
             )))
         } else {
+            let values = lists::values(&lists::expr(*node, &Scope::default())?, *node)?;
             Ok(Tuples {
                 names: vec![Name::from(key)],
-                rows: values(*node)?.into_iter().map(|one| vec![one]).collect(),
+                rows: values.into_iter().map(|one| vec![one]).collect(),
             })
         }
     }

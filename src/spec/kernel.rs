@@ -108,7 +108,7 @@ impl KernelSpec {
         }
         let mut arguments = table.each("arguments", |node| Argument::read(node, variables, api))?;
         match table.get("check") {
-            Some(node) if node.text()? == "none" => {
+            Some(node) if node.text()?.eq_ignore_ascii_case("none") => {
                 arguments.iter_mut().for_each(Argument::skip_check)
             }
             Some(node) => {

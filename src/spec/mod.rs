@@ -1,9 +1,11 @@
 //! A spec file becomes one typed, validated [`Experiment`]. `docs/spec.md` describes the file.
 
 mod argument;
+mod baseline;
 mod budget;
 mod check;
 mod dependent;
+mod document;
 mod draft;
 mod error;
 mod flags;
@@ -11,7 +13,10 @@ mod growth;
 mod input_file;
 mod inputs;
 mod kernel;
+mod lists;
 mod load;
+mod measuring;
+mod names;
 mod node;
 mod plugin;
 mod program;
@@ -24,22 +29,22 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::space::expr::{Expr, Scope};
 use crate::space::{Config, Constraint, Space};
-use crate::store::{Objective, Statistic};
 use crate::value::{Name, Named, Value};
 
 pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
 pub use budget::Budget;
 pub use check::{Check, Tolerance};
+pub use document::{Overrides, parse};
 pub use draft::draft;
 pub use error::{Mistake, Source, SpecError};
 pub use flags::{FlagSets, parse_flags};
 pub use growth::Growth;
 pub use kernel::{Api, KernelSpec, Launch};
-pub use load::{Overrides, find, is_spec, load, parse};
+pub use load::{find, is_spec, load};
+pub use measuring::Measuring;
 pub use plugin::PluginSpec;
 pub use program::ProgramSpec;
 pub use reading::{Combine, Locator, Reading, seconds_per};
@@ -96,19 +101,6 @@ pub enum Subject {
     Closure,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Measuring {
-    /// A fixed number of runs for each configuration, in place of adaptive repeats.
-    pub repeats: Option<usize>,
-    pub statistic: Statistic,
-    /// Without one, the time is minimised.
-    pub objective: Option<Objective>,
-    /// Applies unless the command line gives one.
-    pub budget: Option<Budget>,
-    pub timeout: Option<Duration>,
-    pub build_timeout: Option<Duration>,
-}
-
 /// A configuration on a workload.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Trial {
@@ -158,13 +150,7 @@ impl Experiment {
                 (Some(0), Value::Text(flags)) if self.flag_sets.are_used => {
                     trial = self.with_flags(&trial, *flags)
                 }
-                (Some(at @ 1..), _) => {
-                    trial.config[at] = parameters[at]
-                        .values
-                        .iter()
-                        .position(|known| known == value)?
-                        as u32
-                }
+                (Some(at @ 1..), _) => trial.config[at] = parameters[at].position(*value)?,
                 _ => {}
             }
         }
@@ -214,19 +200,19 @@ impl Experiment {
     /// Adds constraints that only the target knows, such as a device's limits.
     pub fn restrict(&mut self, limits: &[Constraint]) -> Result<(), SpecError> {
         let constraints = [self.workloads[0].space.constraints(), limits].concat();
-        let parameters = self.workloads[0].space.parameters().into();
+        let parameters = self.workloads[0].space.parameters();
         let inputs: Vec<&Named> = self
             .workloads
             .iter()
             .map(|workload| &workload.inputs)
             .collect();
-        let spaces = variables::spaces(&inputs, parameters, &constraints);
+        let spaces = Space::for_each(&inputs, parameters, &constraints);
         for (workload, space) in self.workloads.iter_mut().zip(spaces) {
             let named = workload.named_baseline.then(|| workload.baseline.clone());
             workload.baseline =
-                variables::baseline(&space, &workload.inputs, named).map_err(|(_, message)| {
+                baseline::check(&space, &workload.inputs, named).map_err(|(_, mistake)| {
                     self.source
-                        .error(Mistake::new(self.subject.span(), message))
+                        .error(Mistake::new(self.subject.span(), mistake.message))
                 })?;
             workload.space = space;
         }

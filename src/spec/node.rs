@@ -8,10 +8,13 @@ use serde::de::value::{Error as ChoiceError, StrDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::budget::FOREVER;
 use super::{Mistake, Span};
 use crate::space::expr::{Expr, Scope};
 use crate::spelling;
 use crate::value::Value;
+
+pub const MAX_KEYS: usize = 1_000;
 
 pub type Parsed<T> = Result<T, Mistake>;
 
@@ -115,9 +118,8 @@ impl<'a> Node<'a> {
 
     /// A number from zero up.
     pub fn magnitude(self) -> Parsed<f64> {
-        self.value()?
-            .as_f64()
-            .filter(|x| *x >= 0.0)
+        (self.value()?.as_f64())
+            .filter(|x| *x >= 0.0 && self.boolean().is_err())
             .ok_or_else(|| self.mistake("expected a number from 0 up"))
     }
 
@@ -128,7 +130,7 @@ impl<'a> Node<'a> {
             None => Duration::try_from_secs_f64(self.magnitude()?).ok(),
         };
         let positive = duration.filter(|duration| !duration.is_zero());
-        positive.ok_or_else(|| {
+        positive.map(|time| time.min(FOREVER)).ok_or_else(|| {
             self.mistake("expected a duration")
                 .help(r#"write it like "500ms", "10s" or "2m""#)
         })
@@ -155,11 +157,8 @@ impl<'a> Node<'a> {
         let Some(text) = self.as_text() else {
             return Ok(Expr::constant(self.value()?));
         };
-        Expr::parse(text, scope).map_err(|error| Mistake {
-            span: self.span_within(error.span),
-            message: error.message,
-            help: error.help,
-        })
+        Expr::parse(text, scope)
+            .map_err(|error| Mistake::of_syntax(self.span_within(error.span.clone()), error))
     }
 
     /// The value with nothing of how it was typed: no spacing, quoting or order of keys.
@@ -203,6 +202,9 @@ impl<'a> Node<'a> {
             .get_ref()
             .as_table()
             .ok_or_else(|| self.mismatch("a table"))?;
+        if table.len() > MAX_KEYS {
+            return Err(self.mistake(format!("a table is limited to {MAX_KEYS} keys")));
+        }
         let entries = table
             .iter()
             .map(|(key, value)| (key.get_ref().as_ref(), key.span(), Node { value, ..self }));

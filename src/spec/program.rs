@@ -84,6 +84,10 @@ impl ProgramSpec {
         }
         let named = compiler.or(flags.get("compiler").and_then(Node::as_text));
         let is_rust = is_rust(build.as_ref().map_or("", |build| &build.text), named);
+        let words = |node: Node| match words(node)? {
+            none if none.is_empty() => Err(node.mistake("this names no compiler")),
+            words => Ok(words),
+        };
         let cc = match compiler {
             Some(compiler) => vec![compiler.to_owned()],
             None => flags

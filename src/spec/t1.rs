@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::node::Parsed;
-use super::{Mistake, Source};
-use crate::space::expr::{Expr, Scope};
+use super::{Mistake, Source, Span};
+use crate::space::expr::{Expr, MAX_LIST, Scope};
 use crate::value::Value;
 
 #[derive(Deserialize)]
@@ -101,23 +101,7 @@ struct Translator<'a> {
 
 /// Gives the spec, and the same without a baseline, for when the defaults break a condition.
 pub fn translate(source: &Source) -> Parsed<[String; 2]> {
-    let file: File = serde_json::from_str(&source.text).map_err(|error| {
-        let line_start: usize = source
-            .text
-            .split_inclusive('\n')
-            .take(error.line().saturating_sub(1))
-            .map(str::len)
-            .sum();
-        let at = line_start + error.column();
-        let message = error.to_string();
-        Mistake::new(
-            at.saturating_sub(1)..at,
-            format!(
-                "this is not a T1 file: {}",
-                message.split(" at line ").next().unwrap_or_default()
-            ),
-        )
-    })?;
+    let file: File = serde_json::from_str(&source.text).map_err(|e| not_t1(&source.text, &e))?;
     let mut translator = Translator {
         text: &source.text,
         configuration: Scope::default(),
@@ -126,23 +110,35 @@ pub fn translate(source: &Source) -> Parsed<[String; 2]> {
     let mut spec = translator.space(&file.configuration_space)?;
     spec["kernel"] = translator.kernel(&file.kernel_specification)?;
     if let Some(budget) = file.budget.first() {
-        let unit = if budget.r#type == "TuningDuration" {
-            "s"
-        } else {
-            ""
+        let unit = match budget.r#type.as_str() {
+            "TuningDuration" => "s",
+            "ConfigurationFraction" => "/1",
+            _ => "",
         };
-        let fraction = if budget.r#type == "ConfigurationFraction" {
-            "/1"
-        } else {
-            ""
-        };
-        spec["measure"] = json!({ "budget": format!("{}{unit}{fraction}", budget.budget_value) });
+        spec["measure"] = json!({ "budget": format!("{}{unit}", budget.budget_value) });
     }
     let write =
         |spec: &Json| toml::to_string(spec).map_err(|error| Mistake::new(0..0, error.to_string()));
     let with_baseline = write(&spec)?;
     spec["baseline"] = json!({});
     Ok([with_baseline, write(&spec)?])
+}
+
+fn not_t1(text: &str, error: &serde_json::Error) -> Mistake {
+    let before = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
+    let at = before.map(str::len).sum::<usize>() + error.column();
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    Mistake::new(
+        at.saturating_sub(1)..at,
+        format!("this is not a T1 file: {cause}"),
+    )
+}
+
+fn axes(sizes: &BTreeMap<String, Json>) -> [String; 3] {
+    ["X", "Y", "Z"].map(|axis| sizes.get(axis).map_or("1".to_owned(), written))
 }
 
 /// T1 has expressions in strings, and bare numbers in the same places.
@@ -152,22 +148,18 @@ fn written(json: &Json) -> String {
 }
 
 impl Translator<'_> {
+    /// Where a string stands in the file.
+    fn find(&self, string: &str) -> Span {
+        let quote = self.text.find(&format!("\"{string}\""));
+        quote.map_or(0..0, |quote| quote + 1..quote + 1 + string.len())
+    }
+
     fn mistake(&self, about: &str, message: impl Into<String>) -> Mistake {
-        let start = self
-            .text
-            .find(&format!("\"{about}\""))
-            .map(|quote| quote + 1);
-        Mistake::new(
-            start.map_or(0..0, |start| start..start + about.len()),
-            message,
-        )
+        Mistake::new(self.find(about), message)
     }
 
     fn parse(&self, text: &str, scope: &Scope) -> Parsed<Expr> {
-        Expr::parse(text, scope).map_err(|error| Mistake {
-            help: error.help,
-            ..self.mistake(text, error.message)
-        })
+        Expr::parse(text, scope).map_err(|error| Mistake::of_syntax(self.find(text), error))
     }
 
     fn evaluate(&self, text: &str, scope: &Scope) -> Parsed<Vec<Value>> {
@@ -178,6 +170,7 @@ impl Translator<'_> {
 
     fn space(&mut self, space: &Space) -> Parsed<Json> {
         let mut spec = json!({ "kernel": {}, "params": {}, "constraints": {}, "baseline": {} });
+        let mut count = 0;
         for Parameter {
             name,
             values,
@@ -188,6 +181,11 @@ impl Translator<'_> {
                 return Err(self.mistake(name, format!("`{name}` is defined twice")));
             }
             let values = self.evaluate(&written(values), &Scope::default())?;
+            count += values.len();
+            if count > MAX_LIST {
+                let message = format!("a T1 file is limited to {MAX_LIST} values");
+                return Err(self.mistake(name, message));
+            }
             self.configuration.add_slot(name);
             self.lists.define(name, Expr::constant_list(&values));
             spec["params"][name] = json!(values);
@@ -218,68 +216,13 @@ impl Translator<'_> {
         let mut table =
             json!({ "api": api, "source": kernel.kernel_file, "name": kernel.kernel_name });
         let mut options = kernel.compiler_options.clone().unwrap_or_default();
-        let axes = |sizes: &BTreeMap<String, Json>| {
-            ["X", "Y", "Z"].map(|axis| sizes.get(axis).map_or("1".to_owned(), written))
-        };
-        let (mut local, global) = (axes(&kernel.local_size), axes(&kernel.global_size));
         if let Some(problem) = &kernel.problem_size {
-            let extents = problem
-                .as_array()
-                .map_or(std::slice::from_ref(problem), Vec::as_slice);
-            let extents = extents
-                .iter()
-                .map(|extent| self.evaluate(&written(extent), &Scope::default()))
-                .collect::<Parsed<Vec<_>>>()?
-                .concat();
-            self.lists
-                .define("ProblemSize", Expr::constant_list(&extents));
-            let mut grid = Vec::new();
-            for (at, (axis, divisors)) in [
-                ("x", &kernel.grid_div_x),
-                ("y", &kernel.grid_div_y),
-                ("z", &kernel.grid_div_z),
-            ]
-            .into_iter()
-            .enumerate()
-            {
-                let block = Some(format!("block_size_{axis}"))
-                    .filter(|name| self.configuration.get(name).is_some());
-                if block.is_some() || self.parse(&local[at], &self.configuration).is_err() {
-                    local[at] = block
-                        .clone()
-                        .unwrap_or_else(|| if at == 0 { "256" } else { "1" }.to_owned());
-                }
-                let divisors: Vec<String> = divisors
-                    .iter()
-                    .flatten()
-                    .map(|divisor| format!("({})", written(divisor)))
-                    .collect();
-                let divisor = Some(divisors.join(" * "))
-                    .filter(|product| !product.is_empty())
-                    .or(block)
-                    .unwrap_or("1".to_owned());
-                self.parse(&divisor, &self.configuration)?;
-                grid.push(format!(
-                    "ceil({} / ({divisor}))",
-                    extents.get(at).unwrap_or(&Value::Int(1))
-                ));
-            }
-            table["grid"] = json!(grid);
+            self.launch_as_kernel_tuner(kernel, problem, &mut table)?;
             // Kernels written for Kernel Tuner ask for this, to leave out their own defaults.
             options.push("-Dkernel_tuner=1".to_owned());
         } else {
-            global
-                .iter()
-                .chain(&local)
-                .try_for_each(|size| self.parse(size, &self.configuration).map(drop))?;
-            let in_threads = kernel
-                .global_size_type
-                .as_ref()
-                .unwrap_or(&kernel.language)
-                .eq_ignore_ascii_case("OpenCL");
-            table[if in_threads { "global" } else { "grid" }] = json!(global);
+            self.launch_as_ktt(kernel, &mut table)?;
         }
-        table["local"] = json!(local);
         table["options"] = json!(options);
         if let Some(bytes) = &kernel.shared_memory {
             table["shared_memory"] = bytes.clone();
@@ -306,6 +249,54 @@ impl Translator<'_> {
         }
         table["arguments"] = json!(arguments);
         Ok(table)
+    }
+
+    fn launch_as_kernel_tuner(
+        &mut self,
+        kernel: &Kernel,
+        problem: &Json,
+        table: &mut Json,
+    ) -> Parsed<()> {
+        let mut extents = Vec::new();
+        for extent in (problem.as_array()).map_or(std::slice::from_ref(problem), Vec::as_slice) {
+            extents.extend(self.evaluate(&written(extent), &Scope::default())?);
+            if extents.len() > 3 {
+                return Err(self.mistake("ProblemSize", "a launch has at most three dimensions"));
+            }
+        }
+        (self.lists).define("ProblemSize", Expr::constant_list(&extents));
+        let (mut grid, mut local) = (Vec::new(), axes(&kernel.local_size));
+        let divisors = [&kernel.grid_div_x, &kernel.grid_div_y, &kernel.grid_div_z];
+        for (at, (axis, usual)) in [("x", "256"), ("y", "1"), ("z", "1")].iter().enumerate() {
+            let block = Some(format!("block_size_{axis}"))
+                .filter(|name| self.configuration.get(name).is_some());
+            if block.is_some() || self.parse(&local[at], &self.configuration).is_err() {
+                local[at] = block.as_deref().unwrap_or(usual).to_owned();
+            }
+            let factors = divisors[at].iter().flatten();
+            let factors = Vec::from_iter(factors.map(|factor| format!("({})", written(factor))));
+            let divisor = match factors.is_empty() {
+                true => block.unwrap_or("1".to_owned()),
+                false => factors.join(" * "),
+            };
+            self.parse(&divisor, &self.configuration)?;
+            let extent = extents.get(at).unwrap_or(&Value::Int(1));
+            grid.push(format!("ceil({extent} / ({divisor}))"));
+        }
+        (table["grid"], table["local"]) = (json!(grid), json!(local));
+        Ok(())
+    }
+
+    fn launch_as_ktt(&self, kernel: &Kernel, table: &mut Json) -> Parsed<()> {
+        let (global, local) = (axes(&kernel.global_size), axes(&kernel.local_size));
+        for size in global.iter().chain(&local) {
+            self.parse(size, &self.configuration)?;
+        }
+        let unit = kernel.global_size_type.as_ref().unwrap_or(&kernel.language);
+        let in_threads = unit.eq_ignore_ascii_case("OpenCL");
+        table[if in_threads { "global" } else { "grid" }] = json!(global);
+        table["local"] = json!(local);
+        Ok(())
     }
 
     fn argument(&self, argument: &Argument, at: usize) -> Parsed<Json> {

@@ -64,6 +64,8 @@ enum Enclosure {
     Double,
     Backticks,
     Brackets,
+    /// `$((`, or a bracket within it. Quotes protect nothing there, and `<<` is a shift.
+    Arithmetic,
     Comment,
     /// A here-document, which expands unless its delimiter is quoted.
     Document {
@@ -71,6 +73,9 @@ enum Enclosure {
         expands: bool,
     },
 }
+
+/// Each pair of backticks doubles the backslashes in a value.
+const MAX_NESTING: usize = 20;
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\{([A-Za-z_][A-Za-z0-9_]*)\}").expect("the pattern is valid"));
@@ -190,6 +195,7 @@ fn escape(words: &[String], several: bool, within: &[Enclosure]) -> String {
         Some(Enclosure::Single) => text.replace('\'', r"'\''"),
         Some(Enclosure::Double) => backslashed(text, "\\\"$`"),
         Some(Enclosure::Document { expands: true, .. }) => backslashed(text, "\\$`"),
+        Some(Enclosure::Arithmetic) => backslashed(text, "\\\"'$`()"),
         _ => text,
     };
     let backticks = within
@@ -200,7 +206,7 @@ fn escape(words: &[String], several: bool, within: &[Enclosure]) -> String {
 
 /// Follows the shell's quoting through the text, and notes it at each placeholder.
 fn scan(text: &str, scope: &Scope) -> Parsed<Vec<Placeholder>> {
-    use Enclosure::{Backticks, Brackets, Comment, Document, Double, Single};
+    use Enclosure::{Arithmetic, Backticks, Brackets, Comment, Document, Double, Single};
     let mut placeholders = Vec::new();
     let mut within: Vec<Enclosure> = Vec::new();
     let mut next_line: Option<Enclosure> = None;
@@ -234,21 +240,30 @@ fn scan(text: &str, scope: &Scope) -> Parsed<Vec<Placeholder>> {
             (Some(Single), '\'')
             | (Some(Double), '"')
             | (Some(Backticks), '`')
-            | (Some(Brackets), ')') => {
+            | (Some(Brackets | Arithmetic), ')') => {
                 within.pop();
             }
             (Some(Single | Document { expands: false, .. }), _) => {}
             (_, '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
             (_, '`') => within.push(Backticks),
-            (_, '(') if before.ends_with('$') => within.push(Brackets),
-            (Some(Double | Document { .. }), _) => {}
+            (_, '(') if before.ends_with('$') => within.push(match rest.starts_with("((") {
+                true => Arithmetic,
+                false => Brackets,
+            }),
+            (Some(Arithmetic), '(') => within.push(Arithmetic),
+            (Some(Double | Arithmetic | Document { .. }), _) => {}
             (_, '(') => within.push(Brackets),
             (_, '\'') => within.push(Single),
             (_, '"') => within.push(Double),
             (_, '#') if before.chars().next_back().is_none_or(char::is_whitespace) => {
                 within.push(Comment)
             }
-            (_, '\n') => within.extend(next_line.take()),
+            (_, '\n') if next_line.is_some() => {
+                // The document sees this line's end too, as it may be empty.
+                within.extend(next_line.take());
+                length = 0;
+            }
+            (_, '<') if rest.starts_with("<<<") => length = 3,
             (_, '<') => {
                 if let Some(found) = DOCUMENT.captures(rest) {
                     next_line = Some(Document {
@@ -259,6 +274,10 @@ fn scan(text: &str, scope: &Scope) -> Parsed<Vec<Placeholder>> {
                 }
             }
             _ => {}
+        }
+        if within.len() > MAX_NESTING {
+            let message = format!("a command may nest {MAX_NESTING} deep");
+            return Err(Mistake::new(at..at + length, message));
         }
         at += length;
     }
@@ -325,6 +344,18 @@ printf '<%s>' {V}"#;
                 format!("{}it's {once}\n{once}{once}", once.repeat(6))
             );
         }
+    }
+
+    #[test]
+    fn a_shift_and_an_empty_document_leave_later_lines_quoted() {
+        let template = "n=2; echo $(((1<<n) + 1))\ncat <<END\nEND\nprintf '<%s>' {V}";
+        assert_eq!(shell(template, "a b;c"), "5\n<a b;c>");
+    }
+
+    #[test]
+    fn arithmetic_takes_numbers_and_runs_no_text() {
+        assert_eq!(shell("echo $((2 * ({V} + 1)))", "-3"), "-4\n");
+        assert_eq!(shell("exec 3>&1; : $(({V}))", "$(echo ran >&3)"), "");
     }
 
     #[test]

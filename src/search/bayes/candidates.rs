@@ -27,6 +27,7 @@ pub fn gather(space: &Space, ledger: &Ledger, hinted: &[Config], rng: &mut Rng) 
     let each = (ledger.len() * space.varying().len()).max(1);
     let mutants = (MUTANT_WORK / each).clamp(MUTANTS.0, MUTANTS.1);
     nearby.extend((0..mutants).filter_map(|_| mutant(space, &leaders, rng)));
+    nearby.iter_mut().for_each(|config| space.settle(config));
     nearby.retain(|config| space.contains(config));
     // In a space too large to count, they are slow to draw and seldom any good.
     let strangers = space.count().map_or(STRANGERS / 8, |_| STRANGERS);

@@ -3,25 +3,33 @@
 use super::arithmetic::{apply, equal, integer, is_true, order};
 use super::functions::Function;
 use super::tree::{Clause, Comparison, Node, Operator};
-use super::{EvalError, MAX_LIST};
+use super::{EvalError, MAX_LIST, MAX_WORK};
 use crate::value::Value;
-
-/// The list items that one evaluation may make in all, so that nested loops end quickly.
-const MAX_ITEMS: usize = 10 * MAX_LIST;
 
 pub struct Evaluator<'a> {
     values: &'a [Value],
     locals: Vec<Value>,
-    items: usize,
+    /// The size of the whole expression, which bounds the work of one turn of a loop.
+    size: usize,
+    work: usize,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(values: &'a [Value]) -> Self {
+    pub fn new(values: &'a [Value], size: usize) -> Self {
         Evaluator {
             values,
             locals: Vec::new(),
-            items: 0,
+            size,
+            work: 0,
         }
+    }
+
+    fn spend(&mut self, work: usize) -> Result<(), EvalError> {
+        self.work += work;
+        if self.work > MAX_WORK {
+            return Err(EvalError::TooMuchWork);
+        }
+        Ok(())
     }
 
     /// Most operands are leaves, and skip the call.
@@ -41,7 +49,11 @@ impl<'a> Evaluator<'a> {
             Node::Named(node) => self.scalar(node),
             Node::Not(node) => Ok(Value::Bool(!is_true(self.scalar(node)?))),
             Node::Binary(operator, pair) => {
-                apply(*operator, self.scalar(&pair[0])?, self.scalar(&pair[1])?)
+                let value = apply(*operator, self.scalar(&pair[0])?, self.scalar(&pair[1])?)?;
+                if let Value::Text(text) = value {
+                    self.spend(text.len())?;
+                }
+                Ok(value)
             }
             Node::And(pair) | Node::Or(pair) => match self.scalar(&pair[0])? {
                 first if is_true(first) == matches!(node, Node::Or(_)) => Ok(first),
@@ -90,12 +102,10 @@ impl<'a> Evaluator<'a> {
                 ));
             }
         };
-        self.items += list.len();
-        if list.len() > MAX_LIST || self.items > MAX_ITEMS {
-            Err(EvalError::TooLong)
-        } else {
-            Ok(list)
+        if list.len() > MAX_LIST {
+            return Err(EvalError::TooLong);
         }
+        self.spend(list.len()).map(|()| list)
     }
 
     fn choose<'n>(&mut self, [condition, yes, no]: &'n [Node; 3]) -> Result<&'n Node, EvalError> {
@@ -206,6 +216,7 @@ impl<'a> Evaluator<'a> {
             }
             [Clause::For(source), rest @ ..] => {
                 for item in self.list(source)? {
+                    self.spend(self.size)?;
                     self.locals.push(item);
                     self.comprehend(element, rest, list)?;
                     self.locals.pop();

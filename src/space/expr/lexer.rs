@@ -37,11 +37,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     let mut tokens = Vec::new();
     for found in TOKEN.find_iter(text) {
-        let kind = classify(found.as_str()).map_err(|message| SyntaxError {
-            span: found.range(),
-            message: message.to_owned(),
-            help: None,
-        })?;
+        let kind =
+            classify(found.as_str()).map_err(|message| SyntaxError::new(found.range(), message))?;
         tokens.push(Token {
             text: found.as_str(),
             span: found.range(),

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::value::Value;
+use crate::value::{Name, Value};
 use eval::Evaluator;
 use tree::Node;
 
@@ -24,6 +24,10 @@ pub use arithmetic::is_true;
 
 /// The longest list that an expression may build.
 pub const MAX_LIST: usize = 1_000_000;
+
+/// The items and the bytes of text that one evaluation may make, and the parts that its loops may
+/// go through.
+const MAX_WORK: usize = 100_000_000;
 
 /// A parsed expression, whose names have become slots in a slice of values.
 #[derive(Clone, Debug)]
@@ -50,6 +54,18 @@ pub struct SyntaxError {
     pub span: Range<usize>,
     pub message: String,
     pub help: Option<String>,
+    pub unknown_name: Option<Name>,
+}
+
+impl SyntaxError {
+    fn new(span: Range<usize>, message: impl Into<String>) -> Self {
+        SyntaxError {
+            span,
+            message: message.into(),
+            help: None,
+            unknown_name: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -62,8 +78,20 @@ pub enum EvalError {
     Index,
     #[error("lists are limited to {MAX_LIST} items")]
     TooLong,
+    #[error("an expression is limited to {MAX_WORK} steps")]
+    TooMuchWork,
     #[error("{0}")]
     Type(&'static str),
+}
+
+impl EvalError {
+    /// Whether the expression is wrong, and does not just lack a value here.
+    pub fn is_mistake(&self) -> bool {
+        matches!(
+            self,
+            EvalError::Type(_) | EvalError::TooLong | EvalError::TooMuchWork
+        )
+    }
 }
 
 impl Expr {
@@ -77,7 +105,7 @@ impl Expr {
 
     pub fn constant_list(values: &[Value]) -> Self {
         let items = values.iter().copied().map(Node::Constant).collect();
-        Expr::leaf(Node::List(items), None, &format!("{values:?}"))
+        Expr::leaf(Node::List(items), None, "[...]")
     }
 
     fn leaf(node: Node, slot: Option<usize>, text: &str) -> Self {
@@ -92,13 +120,13 @@ impl Expr {
 
     /// `values` must reach every slot of the scope that the expression was parsed in.
     pub fn eval(&self, values: &[Value]) -> Result<Value, EvalError> {
-        Evaluator::new(values).scalar(&self.root)
+        Evaluator::new(values, self.size).scalar(&self.root)
     }
 
     /// Evaluates to a list; a single value is a list of one.
     pub fn eval_list(&self, values: &[Value]) -> Result<Vec<Value>, EvalError> {
         if self.root.is_list() {
-            Evaluator::new(values).list(&self.root)
+            Evaluator::new(values, self.size).list(&self.root)
         } else {
             Ok(vec![self.eval(values)?])
         }
@@ -111,10 +139,6 @@ impl Expr {
         size.ok_or(EvalError::Type(
             "a size must be a whole number, and not negative",
         ))
-    }
-
-    pub fn is_list(&self) -> bool {
-        self.root.is_list()
     }
 
     /// The slots that the result depends on.

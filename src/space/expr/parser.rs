@@ -116,9 +116,8 @@ impl<'a> Parser<'a> {
 
     fn error(&self, message: String, help: Option<String>) -> SyntaxError {
         SyntaxError {
-            span: self.peek().span.clone(),
-            message,
             help,
+            ..SyntaxError::new(self.peek().span.clone(), message)
         }
     }
 
@@ -302,7 +301,10 @@ impl<'a> Parser<'a> {
         } else {
             let help =
                 spelling::advice(name, self.scope.names().chain(self.locals.iter().copied()));
-            return Err(self.error(format!("unknown name `{name}`"), Some(help)));
+            return Err(SyntaxError {
+                unknown_name: Some(name.into()),
+                ..self.error(format!("unknown name `{name}`"), Some(help))
+            });
         };
         self.position += 1;
         Ok(node)
@@ -322,11 +324,7 @@ impl<'a> Parser<'a> {
         };
         if !function.arity().contains(&arguments.len()) {
             let message = format!("`{name}` cannot take {} arguments", arguments.len());
-            return Err(SyntaxError {
-                span,
-                message,
-                help: None,
-            });
+            return Err(SyntaxError::new(span, message));
         }
         Ok(Node::Call(function, arguments))
     }

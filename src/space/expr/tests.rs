@@ -66,7 +66,11 @@ fn errors_name_their_cause() {
         ("range(10**12)", "limited"),
         (
             "[0 for a in range(10**6) for b in range(10**6) if 0]",
-            "limited",
+            "steps",
+        ),
+        (
+            &format!("['{}' + 'b' for a in range(10**6)]", "a".repeat(1 << 16)),
+            "steps",
         ),
         (&"(".repeat(100_000), "nest"),
         (&"1+".repeat(100_000), "operators"),
