@@ -35,10 +35,7 @@ impl ForAll {
     /// Takes each workload's records.
     pub fn of(workloads: &[Vec<Record>], bound: Bound) -> Option<Self> {
         let records: Vec<Vec<&Record>> = workloads.iter().map(Vec::from_iter).collect();
-        let common = Common::of(
-            &Vec::from_iter(records.iter().map(Vec::as_slice)),
-            bound.max_slowdown,
-        )?;
+        let common = Common::of(&records, bound.max_slowdown)?;
         let (worst, worst_speedup) = common.worst();
         Some(ForAll {
             workloads: workloads.len(),

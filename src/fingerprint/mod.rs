@@ -1,14 +1,17 @@
 //! What makes a stored time reusable, hashed: the commands, the files they read, the variables,
 //! the toolchain and the hardware. Each workload has its own, since each has its input files.
 
+mod commands;
 mod files;
+mod folders;
 mod notes;
 mod rehearsal;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::rc::Rc;
+use std::sync::{LazyLock, OnceLock};
 use std::{env, io};
 
 use regex::Regex;
@@ -65,7 +68,7 @@ pub enum FingerprintError {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot write {path}: {source}")]
     Write { path: PathBuf, source: io::Error },
-    #[error("{0} holds over {max} files that the result may depend on; list those it does not in a .gitignore or .ignore file", max = files::MAX_FILES)]
+    #[error("{0} holds over {max} files that the result may depend on; list those it does not in a .gitignore or .ignore file", max = folders::MAX_FILES)]
     TooManyFiles(PathBuf),
 }
 
@@ -74,6 +77,8 @@ pub enum FingerprintError {
 pub struct Fingerprint {
     parts: BTreeMap<String, String>,
     files: BTreeMap<String, String>,
+    #[serde(skip)]
+    id: OnceLock<Name>,
 }
 
 fn hash(text: &str) -> String {
@@ -95,13 +100,13 @@ fn objective(experiment: &Experiment) -> String {
 }
 
 impl Fingerprint {
-    /// One for each workload.
+    /// One for each workload. Those with the same files share theirs.
     pub fn all(
         experiment: &Experiment,
         files: &Files,
         setting: &Setting,
         pin: Option<&Cores>,
-    ) -> Result<Vec<Self>, FingerprintError> {
+    ) -> Result<Vec<Rc<Self>>, FingerprintError> {
         let names: BTreeSet<&str> = experiment.scope.names().collect();
         let general = [
             ("the set of parameters and inputs", format!("{names:?}")),
@@ -147,19 +152,21 @@ impl Fingerprint {
                 })?,
             );
         }
-        let of_workload = |workload| {
-            let hashed = |path: &PathBuf| {
-                (
-                    relative(path, &experiment.folder).display().to_string(),
-                    hashes[path].clone(),
-                )
-            };
-            Fingerprint {
-                parts: hashed_parts.clone(),
-                files: files.of(workload).map(hashed).collect(),
-            }
+        let hashed = |path: &PathBuf| {
+            let name = relative(path, &experiment.folder).display().to_string();
+            (name, hashes[path].clone())
         };
-        Ok((0..experiment.workloads.len()).map(of_workload).collect())
+        let new = |named| Fingerprint {
+            parts: hashed_parts.clone(),
+            files: files.shared.union(named).map(hashed).collect(),
+            id: OnceLock::new(),
+        };
+        let mut distinct = HashMap::new();
+        let all = files
+            .named
+            .iter()
+            .map(|named| Rc::clone(distinct.entry(named).or_insert_with(|| Rc::new(new(named)))));
+        Ok(all.collect())
     }
 
     /// Folders stay out of it, so that a project can move.
@@ -172,7 +179,9 @@ impl Fingerprint {
             .files
             .iter()
             .map(|(path, hash)| format!("{}={hash}\n", path.rsplit('/').next().unwrap_or(path)));
-        format!("f{}", &hash(&parts.chain(files).collect::<String>())[..24]).into()
+        *self.id.get_or_init(|| {
+            format!("f{}", &hash(&parts.chain(files).collect::<String>())[..24]).into()
+        })
     }
 
     /// Whether the file is a part, and is still as it was.

@@ -54,7 +54,8 @@ fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
 
 impl<'a> Common<'a> {
     /// Takes each workload's current records. `None` when no set gains within the bound.
-    pub fn of(workloads: &[&[&'a Record]], max_slowdown: f64) -> Option<Self> {
+    pub fn of(workloads: &[impl AsRef<[&'a Record]>], max_slowdown: f64) -> Option<Self> {
+        let workloads = &Vec::from_iter(workloads.iter().map(AsRef::as_ref));
         let varies = |records: &&[&Record]| {
             records
                 .iter()

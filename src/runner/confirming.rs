@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
 use super::rounds::Entrant;
-use super::sheet::Locator;
 use super::{Event, Run, repeats};
 use crate::proof::{Common, Gain, LOOKS, Standing, fewest_rounds};
 use crate::spec::Trial;
-use crate::store::{Phase, Record};
+use crate::store::Phase;
 
 /// A finalist whose rounds show less of a gain than this is not worth more rounds.
 const PROMISING: f64 = 1.01;
@@ -68,31 +67,22 @@ impl Run<'_> {
     /// The finalists, and what a run of the baseline costs.
     fn finalists(&self, workload: usize) -> Option<(Vec<Trial>, Duration)> {
         let sheet = self.sheets[workload].lock();
-        let locator = Locator::new(self.runner.experiment, workload);
+
         let standing = Standing::of(&sheet.records.iter().collect::<Vec<_>>())?;
         let trials = standing
             .finalists
             .iter()
-            .filter_map(|record| locator.find(record));
+            .filter_map(|record| self.locator.find(workload, record));
         Some((trials.collect(), sheet.baseline.as_ref()?.1))
     }
 
     /// For each workload, its trial with the flags that suit all of them best.
     pub(super) fn common(&self) -> Vec<Option<Trial>> {
         let sheets = Vec::from_iter(self.sheets.iter().map(|sheet| sheet.lock()));
-        let records: Vec<Vec<&Record>> = sheets
-            .iter()
-            .map(|sheet| sheet.records.iter().collect())
-            .collect();
-        let common = Common::of(
-            &Vec::from_iter(records.iter().map(Vec::as_slice)),
-            self.runner.options.max_slowdown,
-        );
-        let trial =
-            |at| Locator::new(self.runner.experiment, at).find(common.as_ref()?.members[at].0);
-        (0..sheets.len())
-            .map(|at| common.as_ref().and_then(|_| trial(at)))
-            .collect()
+        let records = Vec::from_iter(sheets.iter().map(|sheet| Vec::from_iter(&sheet.records)));
+        let common = Common::of(&records, self.runner.options.max_slowdown);
+        let trial = |at| self.locator.find(at, common.as_ref()?.members[at].0);
+        (0..sheets.len()).map(trial).collect()
     }
 
     /// Retires the finalists that cannot win. True when more rounds would change nothing.

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::Run;
 use super::bench::{Bench, Halt};
 use super::changes::{Change, changes, part};
 use super::reduce::reduce;
 use super::rounds::Entrant;
-use super::sheet::Locator;
-use super::{Event, Run};
 use crate::spec::Trial;
 use crate::store::{Phase, Record, Status};
 use crate::target::Failure;
@@ -25,7 +24,7 @@ impl Run<'_> {
         mut report: impl FnMut(&Trial, &Trial),
     ) -> Result<(), Halt> {
         let (experiment, known) = (self.runner.experiment, culprits.len());
-        let locator = Locator::new(experiment, workload);
+
         let is_failure = |record: &&Record| {
             record.phase == Phase::Search
                 && matches!(
@@ -39,7 +38,7 @@ impl Run<'_> {
                 .records
                 .iter()
                 .filter(is_failure)
-                .filter_map(|record| locator.find(record)),
+                .filter_map(|record| self.locator.find(workload, record)),
         );
         for trial in failed {
             let own = changes(experiment, &trial);
@@ -79,10 +78,7 @@ impl Run<'_> {
             )
         };
         let kept = reduce(changes(experiment, whole), |kept, shorter| {
-            self.runner.sink.tell(Event::Pruning {
-                dataset: &experiment.workloads[whole.workload].dataset,
-                changes: kept.len(),
-            });
+            self.announce_pruning(&part(experiment, whole, kept));
             let trials = Vec::from_iter(shorter.iter().map(|list| part(experiment, whole, list)));
             let failures = self.try_once(
                 bench,

@@ -8,8 +8,7 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use super::bench::Halt;
-use super::searching::Queue;
-use super::sheet::Locator;
+use super::queue::Queue;
 use super::{Run, RunError};
 use crate::plugin::{Fault, Plugin, PluginError, Protocol, Reply, Unmeasured};
 use crate::process::Supervisor;
@@ -40,8 +39,7 @@ impl Search for Passive {
 }
 
 /// One workload's results.
-struct Book<'a> {
-    locator: Locator<'a>,
+struct Book {
     /// Where on the sheet each configuration's record is: the first sound one, or else the last.
     records: HashMap<Config, usize>,
     read: usize,
@@ -53,7 +51,7 @@ struct Follower<'a> {
     run: &'a Run<'a>,
     worker: &'a mut dyn Worker,
     protocol: Protocol<'a>,
-    books: Vec<Book<'a>>,
+    books: Vec<Book>,
     opened: Vec<usize>,
 }
 
@@ -65,19 +63,14 @@ impl Run<'_> {
         retries: Vec<Trial>,
     ) -> Result<(), Halt> {
         let (experiment, mut worker) = (self.runner.experiment, self.runner.target.worker());
-        let books = experiment
-            .workloads
-            .iter()
-            .enumerate()
-            .map(|(at, workload)| {
-                let limits = [budget.count(&workload.space), workload.space.count()];
-                Book {
-                    locator: Locator::new(experiment, at),
-                    records: HashMap::new(),
-                    read: 0,
-                    limit: limits.into_iter().flatten().min().unwrap_or(u64::MAX),
-                }
-            });
+        let books = experiment.workloads.iter().map(|workload| {
+            let limits = [budget.count(&workload.space), workload.space.count()];
+            Book {
+                records: HashMap::new(),
+                read: 0,
+                limit: limits.into_iter().flatten().min().unwrap_or(u64::MAX),
+            }
+        });
         let mut follower = Follower {
             run: self,
             worker: worker.as_mut(),
@@ -113,7 +106,7 @@ impl Follower<'_> {
         let mut message = self.protocol.start(runner.options.method.seed, budget);
         let (mut asked, mut repeats) = (HashSet::new(), 0);
         loop {
-            let deadline = self.run.search_deadlines(start).map(|[first, _]| first);
+            let deadline = self.run.search_deadlines(start).map(|ends| ends.starting);
             let understand = |line: &str| self.protocol.understand(line);
             let answer = plugin.ask(&message, &runner.cancel.until(deadline), understand);
             let Some(trials) = answer.map_err(failed)?.flatten() else {
@@ -210,9 +203,10 @@ impl Follower<'_> {
     fn read(&mut self, workload: usize) {
         let (book, sheet) = (&mut self.books[workload], self.run.sheets[workload].lock());
         for (at, record) in sheet.records.iter().enumerate().skip(book.read) {
-            if let Some(Trial { config, .. }) = book
+            if let Some(Trial { config, .. }) = self
+                .run
                 .locator
-                .find(record)
+                .find(workload, record)
                 .filter(|_| record.phase == Phase::Search)
             {
                 let kept = book.records.entry(config).or_insert(at);

@@ -7,7 +7,7 @@ use super::{Event, Run};
 use crate::analysis::units::{counted, number, seconds};
 use crate::machine;
 use crate::search::Search;
-use crate::spec::{Growth, Subject, Trial, Workload};
+use crate::spec::{Budget, Growth, Subject, Trial, Workload};
 use crate::store::Record;
 
 /// Unless the spec says otherwise, a dataset may take this share of the machine's memory.
@@ -24,11 +24,13 @@ impl Run<'_> {
     pub(super) fn grow(
         &self,
         growth: &Growth,
-        budget: Option<Duration>,
         search: &mut dyn Search,
         retries: &[Trial],
     ) -> Result<(), Halt> {
         let workloads = &self.runner.experiment.workloads;
+        let budget = self
+            .deadline
+            .and(self.runner.given_budget().and_then(Budget::time));
         let is_wall_clock = matches!(&self.runner.experiment.subject, Subject::Program(spec) if spec.time.is_none());
         let start_s = if is_wall_clock { START_S } else { 0.0 };
         let (mut spent_s, mut pace, mut _shared_build) = (0.0, 0.0, None);

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
 use super::changes::{changes, part};
-use super::reduce::{PARTS, reduce};
+use super::locator::configuration;
+use super::reduce::reduce;
 use super::rounds::Entrant;
-use super::sheet::{Locator, configuration};
 use super::{Event, Run};
 use crate::proof::{LOOKS, Standing, Verdict, ratios};
 use crate::spec::Trial;
@@ -18,16 +18,13 @@ use crate::store::{Phase, Record, Statistic};
 const STEP_LOSS: f64 = 0.007;
 const TOTAL_LOSS: f64 = 0.01;
 
-/// So many changes are a short list.
-const SHORT: usize = 4;
-
 const ROUNDS: usize = LOOKS[0];
 
 /// One that is this much slower in each of so many rounds gets no more.
 const CLEAR_LOSS: (f64, usize) = (1.04, 3);
 
 /// About how long one step takes that tries so many trials, and then the last confirmation.
-fn step_cost(trials: usize, jobs: usize, build: Duration, wall: Duration) -> [Duration; 2] {
+pub fn step_cost(trials: usize, jobs: usize, build: Duration, wall: Duration) -> [Duration; 2] {
     let runs = (trials + 1) * (CLEAR_LOSS.1 + ROUNDS) / 2;
     [
         build * trials.div_ceil(jobs) as u32 + wall * runs as u32,
@@ -41,8 +38,9 @@ impl Run<'_> {
         let (experiment, sheet) = (self.runner.experiment, self.sheets[workload].lock());
         let records = Vec::from_iter(&sheet.records);
         let best = Standing::of(&records)?.best();
-        let trial = Locator::new(experiment, workload)
-            .find(best.record)
+        let trial = self
+            .locator
+            .find(workload, best.record)
             .filter(|_| best.verdict == Verdict::Confirmed)?;
         let mut since = records
             .iter()
@@ -54,30 +52,6 @@ impl Run<'_> {
                     && record.configuration() == best.record.configuration()
             });
         Some((trial, best.gain, is_pruned))
-    }
-
-    /// The time for pruning the leaders, up to `most`. None is kept for what would not be done in
-    /// it: one step of a long list, or two of a short one, which is no loss as it is.
-    pub(super) fn time_to_prune(&self, most: Duration) -> Duration {
-        let (experiment, options) = (self.runner.experiment, self.runner.options);
-        let [mut least, mut usual] = [Duration::ZERO; 2];
-        for (workload, sheet) in self.sheets.iter().enumerate().filter(|_| options.prune) {
-            let sheet = sheet.lock();
-            let leader = sheet
-                .best()
-                .and_then(|(best, _)| Locator::new(experiment, workload).find(best));
-            if let Some(count @ 2..) = leader.map(|leader| changes(experiment, &leader).len()) {
-                let (build, wall) = sheet.pace();
-                let [step, last] = step_cost(count.min(PARTS), options.jobs, build, wall);
-                least += last + if count > SHORT { step } else { 2 * step };
-                usual += last + 3 * step;
-            }
-        }
-        if least > most {
-            Duration::ZERO
-        } else {
-            usual.min(most)
-        }
     }
 
     /// The winner and its gain, if it is still to be pruned.
@@ -107,10 +81,7 @@ impl Run<'_> {
                 return Ok(vec![None; trials.len()]);
             }
             let current = part(experiment, whole, kept);
-            self.runner.sink.tell(Event::Pruning {
-                dataset: &experiment.workloads[whole.workload].dataset,
-                changes: kept.len(),
-            });
+
             let (so_far, entrants) = (
                 lost.get(&current).copied().unwrap_or(0.0),
                 self.race(bench, current, &trials)?,
@@ -146,13 +117,18 @@ impl Run<'_> {
         Ok(left)
     }
 
+    pub(super) fn announce_pruning(&self, trial: &Trial) {
+        let experiment = self.runner.experiment;
+        self.runner.sink.tell(Event::Pruning {
+            dataset: &experiment.workloads[trial.workload].dataset,
+            changes: changes(experiment, trial).len(),
+        });
+    }
+
     /// The fewest changes that the search has found to give the same program as the trial.
     fn shortest_twin(&self, trial: &Trial) -> Option<Trial> {
         let (experiment, sheet) = (self.runner.experiment, self.sheets[trial.workload].lock());
-        let (locator, own) = (
-            Locator::new(experiment, trial.workload),
-            changes(experiment, trial),
-        );
+        let own = changes(experiment, trial);
         let wanted = configuration(experiment, trial);
         let original = sheet
             .records
@@ -163,7 +139,7 @@ impl Run<'_> {
             .iter()
             .filter(|record| record.same_as.is_some_and(|id| id == original.id));
         let twins = twins
-            .filter_map(|record| locator.find(record))
+            .filter_map(|record| self.locator.find(trial.workload, record))
             .map(|twin| (changes(experiment, &twin).len(), twin));
         twins
             .filter(|(count, _)| *count < own.len())
@@ -192,6 +168,7 @@ impl Run<'_> {
         if others.is_empty() || stop.is_some_and(|stop| Instant::now() + step > stop) {
             return Ok(Vec::new());
         }
+        self.announce_pruning(&current);
         let mut entrants = self.enter(bench, [vec![current], others].concat())?;
         for at in 1..entrants.len() {
             entrants[at].running &= !self.is_twin(&entrants[0], &entrants[at]);

@@ -1,7 +1,7 @@
 //! Runs that search nothing, and come back to configurations that are known: `prune` and `replay`.
 
 use super::bench::{Bench, Halt};
-use super::sheet::configuration;
+use super::locator::configuration;
 use super::{History, Run, RunError, Runner};
 use crate::spec::Trial;
 use crate::store::{Phase, Record};

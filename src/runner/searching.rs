@@ -1,107 +1,18 @@
 //! The search phase: workers take jobs from the strategy, build them, and time them.
 
-use std::collections::VecDeque;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
-use parking_lot::{Condvar, Mutex};
-
 use super::bench::{Attempt, Bench, Halt};
+use super::queue::{Job, Outlook, Queue};
 use super::recording::Weighed;
 use super::{Event, Run, repeats};
-use crate::process::{Cancel, TICK};
-use crate::search::{Ask, Search};
 use crate::spec::Trial;
 use crate::store::{Phase, Record, Status};
 use crate::target::{Build, Failure, Worker};
 
 /// The baseline is timed again after this many configurations, to follow the machine's drift.
 const ANCHOR_INTERVAL: usize = 10;
-
-/// One configuration on one or more workloads, so that it is built once.
-type Job = Vec<Trial>;
-
-pub struct Queue<'a> {
-    state: Mutex<State<'a>>,
-    told: Condvar,
-    workloads: usize,
-}
-
-struct State<'a> {
-    search: &'a mut dyn Search,
-    jobs: VecDeque<Job>,
-    /// Trials that have been proposed and have no result yet.
-    pending: usize,
-    deadline: Option<Instant>,
-}
-
-impl State<'_> {
-    fn add(&mut self, trials: Vec<Trial>) {
-        self.pending += trials.len();
-        let mut jobs: IndexMap<_, Job> = IndexMap::new();
-        for trial in trials {
-            jobs.entry(trial.config.clone()).or_default().push(trial);
-        }
-        self.jobs.extend(jobs.into_values());
-    }
-
-    fn remaining(&self) -> Option<u64> {
-        self.search
-            .remaining()
-            .map(|unasked| unasked.saturating_add(self.pending as u64))
-    }
-}
-
-impl<'a> Queue<'a> {
-    /// Asks for the first trials at once, to learn which workloads have work left.
-    pub fn new(search: &'a mut dyn Search, mut trials: Vec<Trial>, workloads: usize) -> Self {
-        if let Ask::Try(first) = search.ask(workloads) {
-            trials.extend(first);
-        }
-        let mut state = State {
-            search,
-            jobs: VecDeque::new(),
-            pending: 0,
-            deadline: None,
-        };
-        state.add(trials);
-        Queue {
-            state: Mutex::new(state),
-            told: Condvar::new(),
-            workloads,
-        }
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.state.lock().remaining() == Some(0)
-    }
-
-    pub fn holds(&self, workload: usize) -> bool {
-        self.state
-            .lock()
-            .jobs
-            .iter()
-            .flatten()
-            .any(|trial| trial.workload == workload)
-    }
-
-    fn next(&self, cancel: &Cancel, deadline: Option<Instant>) -> Option<Job> {
-        let mut state = self.state.lock();
-        state.deadline = deadline;
-        while !cancel.is_set() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            if let Some(job) = state.jobs.pop_front() {
-                return Some(job);
-            }
-            match state.search.ask(self.workloads) {
-                Ask::Try(trials) => state.add(trials),
-                Ask::Wait if state.pending > 0 => drop(self.told.wait_for(&mut state, TICK)),
-                Ask::Wait | Ask::Finished => break,
-            }
-        }
-        None
-    }
-}
 
 impl Run<'_> {
     /// Measures a workload's baseline, which every other result is held against.
@@ -117,7 +28,7 @@ impl Run<'_> {
         )?;
         let trial = self.runner.experiment.baseline(workload);
         let record = self.search_record(&trial, &build, Ok(&samples));
-        queue.state.lock().pending += 1;
+        queue.expect_one();
         self.report(queue, &trial, record, None)
     }
 
@@ -153,20 +64,13 @@ impl Run<'_> {
 
     pub(super) fn search(&self, first: &mut dyn Worker, queue: &Queue) -> Result<(), Halt> {
         let start = Instant::now();
+        let deadlines = || self.search_deadlines(start);
         let cancel = self
             .runner
             .cancel
-            .until(self.search_deadlines(start).map(|[_, last]| last));
-        // Builds may prove slower than the baseline's, so this is worked out anew for each job.
-        let next = || {
-            queue.next(
-                &cancel,
-                self.search_deadlines(start).map(|[first, _]| first),
-            )
-        };
+            .until(deadlines().map(|ends| ends.stopping));
+        let next = || queue.next(&cancel, || Some(deadlines()?.starting));
         let remaining = queue
-            .state
-            .lock()
             .remaining()
             .map_or(usize::MAX, |remaining| remaining as usize);
         let workers = self
@@ -364,20 +268,19 @@ impl Run<'_> {
         build: Option<Build>,
     ) -> Result<(), Halt> {
         let score = self.commit(trial.workload, vec![record.clone()])?;
-        let mut state = queue.state.lock();
-        state.pending -= 1;
-        state.search.identify(record.binary_hash);
-        state.search.tell(trial, score);
-        queue.told.notify_all();
-        for note in state.search.take_notes() {
+        let Outlook {
+            notes,
+            remaining,
+            deadline,
+        } = queue.tell(trial, score, record.binary_hash);
+        for note in notes {
             self.runner.sink.tell(Event::Note(&note));
         }
-
         let mut sheet = self.sheets[trial.workload].lock();
         if let Some((score, build)) = score.zip(build) {
             sheet.keep_if_leading(score, build);
         }
-        let (remaining, deadline) = (state.remaining(), state.deadline);
+
         self.runner.sink.tell(Event::Searched {
             record: &record,
             best: sheet.best(),

@@ -8,12 +8,14 @@ use jiff::Timestamp;
 
 use super::History;
 use super::bench::Limits;
+use super::locator::Locator;
 use super::repeats::Noise;
+use super::schedule::Costs;
 use crate::proof::{FINALISTS, LOOKS};
-use crate::spec::{Experiment, Measuring, Trial};
-use crate::store::{Configuration, Phase, Record, Statistic, Status};
+use crate::spec::{Measuring, Trial};
+use crate::store::{Phase, Record, Statistic, Status};
 use crate::target::Build;
-use crate::value::{Name, Named, Value};
+use crate::value::{Name, Named};
 
 /// Unless the spec says otherwise, a build or a run may take this many times the baseline's.
 const TIMEOUT_FACTOR: u32 = 20;
@@ -49,61 +51,12 @@ pub struct Sheet {
     leaders: Vec<(f64, Build)>,
 }
 
-pub fn configuration(experiment: &Experiment, trial: &Trial) -> Configuration {
-    Configuration::new(experiment.flags(trial), &experiment.params(trial))
-}
-
-/// Finds a record's configuration in today's space.
-pub struct Locator<'a> {
-    experiment: &'a Experiment,
-    workload: usize,
-    /// For each parameter after the flags: its name, and where each value is in its list.
-    positions: Vec<(Name, HashMap<Value, u32>)>,
-}
-
-impl<'a> Locator<'a> {
-    pub fn new(experiment: &'a Experiment, workload: usize) -> Self {
-        let parameters = experiment.workloads[workload].space.parameters()[1..].iter();
-        let positions = parameters.map(|parameter| {
-            (
-                parameter.name,
-                parameter.values.iter().copied().zip(0..).collect(),
-            )
-        });
-        Locator {
-            experiment,
-            workload,
-            positions: positions.collect(),
-        }
-    }
-
-    pub fn find(&self, record: &Record) -> Option<Trial> {
-        let sets = &self.experiment.flag_sets;
-        let flags = sets
-            .count_today(record.flags, record.phase)
-            .then(|| sets.index(record.flags));
-        let named = self.positions.iter().map(|(wanted, positions)| {
-            let (_, value) = record
-                .dimensions
-                .params
-                .iter()
-                .find(|(name, _)| name == wanted)?;
-            positions.get(value).copied()
-        });
-        let trial = Trial {
-            workload: self.workload,
-            config: std::iter::once(flags).chain(named).collect::<Option<_>>()?,
-        };
-        self.experiment.allows(&trial).then_some(trial)
-    }
-}
-
 impl Sheet {
     /// Goes through the stored records as if they had just been measured, and passes each
     /// search result to `tell`. Also gives the trials to try again: every failure on request, and
     /// always those that were only wrong beside another baseline.
     pub fn resume(
-        experiment: &Experiment,
+        locator: &Locator,
         workload: usize,
         mut history: History,
         retry_failed: bool,
@@ -113,15 +66,15 @@ impl Sheet {
             stamp: history.stamp,
             ..Sheet::default()
         };
-        let locator = Locator::new(experiment, workload);
+        let baseline = locator.experiment.baseline(workload);
         let (mut failed, mut same_baseline) = (IndexMap::new(), true);
         let mut anchors = HashMap::new();
         history.records.sort_by_key(|record| record.at);
         sheet.records.reserve(history.records.len());
         for record in history.records {
-            let trial = locator.find(&record);
+            let trial = locator.find(workload, &record);
             if record.baseline {
-                same_baseline = trial == Some(experiment.baseline(workload));
+                same_baseline = trial.as_ref() == Some(&baseline);
             }
             let Some(trial) = trial else { continue };
             // Shards' runs overlap in time, and each has its own baseline.
@@ -142,15 +95,9 @@ impl Sheet {
         }
         sheet.anchors.clear();
         sheet.since_anchor = 0;
-        failed.shift_remove(&experiment.baseline(workload));
-        (
-            sheet,
-            failed
-                .into_iter()
-                .filter(|(_, failed)| *failed)
-                .map(|(trial, _)| trial)
-                .collect(),
-        )
+        failed.shift_remove(&baseline);
+        failed.retain(|_, retry| *retry);
+        (sheet, failed.into_keys().collect())
     }
 
     /// Gives a search record's score: its cost over the baseline's at that moment.
@@ -256,9 +203,7 @@ impl Sheet {
         self.rebuild = Some(build.duration().min(self.rebuild.unwrap_or(Duration::MAX)));
     }
 
-    /// About what is left to do once the search takes no more jobs: the runs up to a
-    /// confirmation's first look, the builds in hand, and those to be made again.
-    pub fn time_to_finish(&self) -> [Duration; 3] {
+    pub fn costs_to_finish(&self) -> Costs {
         let Some((baseline, wall)) = &self.baseline else {
             return Default::default();
         };
@@ -269,12 +214,19 @@ impl Sheet {
             .max()
             .unwrap_or_default();
         let one_look = *wall * ((FINALISTS + 1) * (LOOKS[0] + 2)) as u32;
-        if self.shares_builds() {
-            return [one_look, slowest, Duration::ZERO];
+        let (in_hand, again) = match self.shares_builds() {
+            true => (slowest, Duration::ZERO),
+            // A worker whose build is cut short has to start anew, so there is more room for those.
+            false => (
+                4 * slowest,
+                slowest.min(REBUILD_FACTOR * self.rebuild.unwrap_or(slowest)),
+            ),
+        };
+        Costs {
+            one_look,
+            in_hand,
+            again: again * FINALISTS as u32,
         }
-        let again = slowest.min(REBUILD_FACTOR * self.rebuild.unwrap_or(slowest));
-        // A worker whose build is cut short has to start anew, so there is more room for those.
-        [one_look, 4 * slowest, again * FINALISTS as u32]
     }
 
     /// A time stamp later than every record's, even where the clock has been set back.

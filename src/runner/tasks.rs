@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::searching::Queue;
 use super::teamwork::Teamwork;
 use super::{Options, Run, RunError, Runner};
 use crate::search::{Dealt, Given, Search};
@@ -89,8 +88,8 @@ impl Runner<'_> {
 }
 
 impl Run<'_> {
-    /// Whether the workload needs its baseline measured, for a search or a confirmation.
-    pub(super) fn is_due(&self, workload: usize, queue: &Queue) -> bool {
+    /// Whether a workload that has no job waiting needs its baseline measured all the same.
+    pub(super) fn is_due(&self, workload: usize, is_spent: bool) -> bool {
         // "No gain" would be untrue of a workload that no shard has reached.
         let is_searched = || {
             self.sheets[workload]
@@ -102,11 +101,10 @@ impl Run<'_> {
                     && !self.runner.experiment.is_sequential()
                     && self.runner.experiment.workloads[workload].space.count() == Some(1))
         };
-        queue.holds(workload)
-            || match self.runner.options.task {
-                Task::All => !self.is_settled(workload),
-                Task::Confirm(_) => !self.is_settled(workload) && is_searched(),
-                _ => !queue.is_spent(),
-            }
+        match self.runner.options.task {
+            Task::All => !self.is_settled(workload),
+            Task::Confirm(_) => !self.is_settled(workload) && is_searched(),
+            _ => !is_spent,
+        }
     }
 }

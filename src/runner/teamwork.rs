@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::sheet::{Locator, configuration};
+use super::locator::{Locator, configuration};
 use crate::process::{Cancel, TICK};
 use crate::search::{Ask, Search};
 use crate::shard::Board;
@@ -79,13 +79,13 @@ impl<'a> Teamwork<'a> {
         if start < self.next_reading {
             return;
         }
-        let locator = Locator::new(self.experiment, 0);
+        let locator = Locator::new(self.experiment);
         let key = |record: &Record| (record.fingerprint, record.generation, record.dataset);
         for mut run in self.board.news(&self.stamp.run) {
             run.retain(|record| key(record) == key(&self.stamp) && record.phase == Phase::Search);
             let anchors = run.iter().filter(|record| record.baseline);
             let level = Statistic::Median.of(&Vec::from_iter(anchors.filter_map(Record::cost)));
-            for (record, trial) in run.iter().filter_map(|r| Some((r, locator.find(r)?))) {
+            for (record, trial) in run.iter().filter_map(|r| Some((r, locator.find(0, r)?))) {
                 if !self.settled.contains(&trial) && !self.ours.contains(&trial) {
                     let score = record.cost().zip(level).map(|(cost, level)| cost / level);
                     self.identify(record.binary_hash);

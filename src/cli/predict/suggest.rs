@@ -19,7 +19,7 @@ use crate::prediction::{BASELINE, Belief, Set, Trying, predict};
 use crate::process::Cancel;
 use crate::report::inert;
 use crate::runner::{History, RunError, Runner};
-use crate::spec::{self, Overrides};
+use crate::spec::{self, Budget, Overrides};
 
 #[derive(clap::Args, Debug)]
 #[group(id = "suggest")]
@@ -154,6 +154,7 @@ impl Args {
             },
         )
         .map_err(Exit::usage)?;
+        experiment.plugin = None;
         let (source, cancel) = (self.source()?, Cancel::on_signals().map_err(Exit::failed)?);
         let work = |runner: &Runner, histories| self.work(&source, runner, histories).map(Some);
         if let Some(report) = setup::run(&mut experiment, &self.setup.options(), &cancel, work)? {
@@ -196,7 +197,12 @@ impl Args {
                     prediction.beliefs.clone(),
                     tries.get().into(),
                 );
-                let records = runner.run_search(histories, &mut search)?;
+                let records = runner.run_search(
+                    histories,
+                    &mut search,
+                    Budget::Count(tries.get().into()),
+                    None,
+                )?;
                 let entries = search.into_tries().into_iter().map(|tries| {
                     tries
                         .iter()
