@@ -72,6 +72,7 @@ pub mod process;
 #[doc(hidden)]
 pub mod proof;
 mod quoting;
+mod replay;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]

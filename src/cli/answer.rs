@@ -1,6 +1,7 @@
 //! What is said of one dataset: the winner, its proof, what its parts are worth, and a command to paste.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -50,7 +51,7 @@ impl Answer {
             .source
             .path
             .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
+            .filter(|folder| !["", "."].map(Path::new).contains(folder));
         let folder = folder.filter(|_| matches!(experiment.subject, Subject::Program(_)));
         let closest = standing
             .confirmation

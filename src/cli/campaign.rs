@@ -35,7 +35,7 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     collector: collect::Options,
-    #[command(flatten)]
+    #[command(flatten, next_help_heading = "Report")]
     analysis: analyze::Options,
     /// Keep the specs that have this tag; with several, those that have them all
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',', help_heading = HEADING)]

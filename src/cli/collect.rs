@@ -42,6 +42,7 @@ impl Turn<'_> {
 
 #[derive(clap::Args, Debug)]
 #[group(id = "collector")]
+#[command(next_help_heading = "Search")]
 pub struct Options {
     /// A count of configurations (200), a time (90s, 10m) or a fraction (1/64) [default: all of
     /// up to 200, else 10m]
@@ -52,8 +53,6 @@ pub struct Options {
     /// A program that chooses what to measure, in place of a strategy
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["strategy", "patience", "seed_from", "winners"])]
     plugin: Option<String>,
-    #[command(flatten)]
-    pub setup: Setup,
     /// Ignore the stored records; they stay on disk
     #[arg(long)]
     fresh: bool,
@@ -71,6 +70,8 @@ pub struct Options {
     no_predict: bool,
     #[command(flatten)]
     pub bound: Bound,
+    #[command(flatten)]
+    pub setup: Setup,
 }
 
 impl Options {

@@ -11,6 +11,9 @@ use crate::bundled::{EXAMPLES, Example};
 use crate::quoting::quote;
 use crate::spec::{self, draft};
 
+/// What `init` writes, and other commands read, unless they are given another.
+pub const USUAL_SPEC: &str = "tunewright.toml";
+
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// The file to write, in the folder that it describes [default: tunewright.toml]; or an
@@ -29,7 +32,7 @@ pub fn run(Args { path, example }: Args) -> Result<(), Exit> {
     };
     match EXAMPLES.iter().find(is_named) {
         Some(example) => write_example(example, &path.unwrap_or(example.name().into())),
-        None => write_draft(&path.unwrap_or("tunewright.toml".into())),
+        None => write_draft(&path.unwrap_or(USUAL_SPEC.into())),
     }
 }
 

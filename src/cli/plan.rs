@@ -26,6 +26,7 @@ const SHOWN: usize = 40;
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// A TOML spec, a T1 file, or a C or C++ file
+    #[arg(default_value = super::init::USUAL_SPEC)]
     spec: PathBuf,
     #[command(flatten)]
     changes: Changes,

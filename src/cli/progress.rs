@@ -11,7 +11,7 @@ use crate::analysis::units::{counted, ratio, seconds};
 use crate::report::inert;
 use crate::runner::Event;
 use crate::spec::Experiment;
-use crate::store::Record;
+use crate::store::{Record, Status};
 
 /// After this many plain lines, only one a second is written.
 const EVERY_LINE: u64 = 200;
@@ -30,6 +30,8 @@ struct State {
     /// When the first result came: setting up tells nothing of the pace.
     first: Option<Instant>,
     written: Instant,
+    /// Whether something has been amiss with a build. The summary has the rest.
+    has_warned: bool,
 }
 
 /// Of 1,000 steps. It has no ticker thread, which would wake up while a program is being timed.
@@ -65,6 +67,7 @@ impl Progress {
             done: 0,
             first: None,
             written: Instant::now(),
+            has_warned: false,
         };
         Progress {
             name,
@@ -135,6 +138,11 @@ impl Progress {
     ) {
         let mut state = self.state.lock();
         state.done += 1;
+        if let (Status::Ok, Some(remark), false) = (record.status, record.message, state.has_warned)
+        {
+            state.has_warned = true;
+            self.line(&format!("warning: {remark}"));
+        }
         let spent = state
             .first
             .get_or_insert_with(Instant::now)

@@ -22,6 +22,7 @@ use crate::value::{Name, Value};
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// The spec. Its stored winners and failures are pruned, or else the sets given with --flags
+    #[arg(default_value = super::init::USUAL_SPEC)]
     spec: PathBuf,
     #[command(flatten)]
     setup: Setup,
@@ -57,16 +58,8 @@ pub fn run(args: Args) -> Result<(), Exit> {
         &args.setup.options(),
         &cancel,
         |runner, histories| {
-            let baselines =
-                (0..histories.len()).map(|workload| runner.experiment.baseline(workload));
-            let given = baselines.flat_map(|baseline| {
-                overrides
-                    .candidates
-                    .iter()
-                    .map(move |flags| runner.experiment.with_flags(&baseline, *flags))
-            });
-            let given = Vec::from_iter(given);
-            runner.prune(histories, &given)
+            let given = runner.experiment.with_each(&overrides.candidates);
+            runner.prune(histories, &Vec::from_iter(given))
         },
     )?;
     let pruned = Vec::from_iter(

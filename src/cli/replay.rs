@@ -11,25 +11,20 @@ use super::collect::unless_interrupted;
 use super::exit::{Exit, print};
 use super::setup::{self, Setup};
 use super::sources::Filters;
-use super::stored::{self, Stored};
+use super::stored;
 use crate::analysis::units::{counted, ratio};
 use crate::process::Cancel;
 use crate::proof::Duel;
+use crate::replay::{self, Finding, Stored};
 use crate::report::inert;
 use crate::spec::{Experiment, Trial};
 use crate::store::{Configuration, Phase, Record, Status};
-use crate::value::{Name, Value, label};
-
-/// More solutions than this for one dataset are not what anybody meant.
-const MOST_SOLUTIONS: usize = 20;
-
-/// Two measurements of one speedup differ by about this much.
-const LEEWAY: f64 = 1.03;
+use crate::value::{Name, Value};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// Spec files; a folder stands for the specs under it
-    #[arg(required = true, value_name = "SPEC")]
+    #[arg(value_name = "SPEC", default_value = super::init::USUAL_SPEC)]
     specs: Vec<PathBuf>,
     /// A winner.json, or results that `analyze` reads [default: the spec's own, in the data folder]
     #[arg(
@@ -57,19 +52,6 @@ fn positive(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|ratio: &f64| ratio.is_normal() && *ratio > 0.0);
     ratio.ok_or("expected a speedup, such as 1.2")
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Finding {
-    Holds,
-    /// A gain, but less than the stored one.
-    Smaller,
-    NoGain,
-    Slower,
-    Fails,
-    /// The time is too near the timer's resolution.
-    TooShort,
 }
 
 #[derive(Serialize)]
@@ -155,102 +137,32 @@ impl Args {
         experiment: &Experiment,
         given: &[Stored],
     ) -> Result<IndexMap<Trial, Option<f64>>, Exit> {
-        let workloads = 0..experiment.workloads.len();
         let flags = self.setup.changes.overrides().candidates;
         if !flags.is_empty() {
-            let on = |at| {
-                flags.iter().map(move |flags| {
-                    (
-                        experiment.with_flags(&experiment.baseline(at), *flags),
-                        None,
-                    )
-                })
-            };
-            return Ok(workloads.flat_map(on).collect());
+            return Ok(experiment
+                .with_each(&flags)
+                .map(|trial| (trial, None))
+                .collect());
         }
         let folder = self.setup.data.join(experiment.name.as_str());
-        let own = match (self.from.is_empty(), folder.exists()) {
-            (true, true) => stored::read(&[folder], &self.filters, self.solution)?,
+        let stored = match (self.from.is_empty(), folder.exists()) {
+            (false, _) => given,
+            (true, true) => &stored::read(&[folder], &self.filters, self.solution)?,
             (true, false) => {
                 return Err(Exit::usage(format_args!(
                     "{} does not exist, so there is nothing to replay. Name a winner.json or other results with --from, or give --flags.",
                     folder.display()
                 )));
             }
-            _ => Vec::new(),
         };
-        // The spec's own results go back to their datasets. Others are tried on all of them.
-        let is_own = |stored: &&Stored| {
-            stored.origin.is_none_or(|[name, program]| {
-                name == experiment.name || program == experiment.program
-            })
-        };
-        let all = || own.iter().chain(given);
-        let place = |stored: &Stored| {
-            experiment
-                .workloads
-                .iter()
-                .position(|workload| workload.dataset == stored.winner.dataset)
-        };
-        let mut wanted: Vec<(usize, &Stored, Option<f64>)> = all()
-            .filter(is_own)
-            .filter_map(|stored| Some((place(stored)?, stored, stored.winner.speedup)))
-            .collect();
-        if wanted.is_empty() {
-            let pool = all().filter(|stored| {
-                !stored.is_baseline && (is_own(stored) || !all().any(|other| is_own(&other)))
-            });
-            wanted.extend(
-                pool.flat_map(|stored| workloads.clone().map(move |at| (at, stored, None))),
-            );
-        }
-
-        let mut trials = IndexMap::new();
-        for (workload, stored, speedup) in wanted {
-            let trial = experiment
-                .trial_like(workload, &stored.winner.choices())
-                .ok_or_else(|| {
-                    let params = label(&stored.winner.choices()[1..]);
-                    Exit::usage(format_args!(
-                        "{}: the stored {} is not in today's space; add its values to [params]",
-                        experiment.name,
-                        inert(&params)
-                    ))
-                })?;
-            trials.entry(trial).or_insert(speedup);
-        }
-        // A dataset that had no gain has none to lose.
-        if trials
-            .keys()
-            .any(|trial| *trial != experiment.baseline(trial.workload))
-        {
-            trials.retain(|trial, _| *trial != experiment.baseline(trial.workload));
-        }
-        match trials.len().div_ceil(workloads.len()) {
-            0 => Err(Exit::usage(format_args!(
-                "{}: found no stored solution to replay",
-                experiment.name
-            ))),
-            1..=MOST_SOLUTIONS => Ok(trials),
-            count => Err(Exit::usage(format_args!(
-                "found {count} solutions; choose among them with --where or --solution"
-            ))),
-        }
+        replay::trials(experiment, stored)
+            .map_err(|error| Exit::usage(inert(&format!("{}: {error}", experiment.name))))
     }
 }
 
 impl Replayed {
-    fn of(Duel { record, gain, .. }: Duel, stored: Option<f64>, least: f64) -> Self {
-        let finding = match gain {
-            None if record.status == Status::Ok => Finding::TooShort,
-            None => Finding::Fails,
-            Some(gain) if gain.high < 1.0 => Finding::Slower,
-            Some(gain) if !gain.is_confirmed() => Finding::NoGain,
-            Some(gain) if stored.is_some_and(|stored| gain.high * LEEWAY < stored) => {
-                Finding::Smaller
-            }
-            Some(_) => Finding::Holds,
-        };
+    fn of(duel: Duel, stored: Option<f64>, least: f64) -> Self {
+        let (Duel { record, gain, .. }, finding) = (duel, Finding::of(&duel, stored));
         Replayed {
             experiment: record.experiment,
             dataset: record.dataset,

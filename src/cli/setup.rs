@@ -19,10 +19,10 @@ pub struct Changes {
     /// Replace an input's values; repeat it for several
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     inputs: Vec<(String, String)>,
-    /// The C compiler, in place of the spec's; collect and replay take several
+    /// The C compiler; collect and replay take several
     #[arg(long = "compiler", value_name = "COMMAND")]
     pub compilers: Vec<String>,
-    /// A set of flags to measure, in place of the spec's or of the search; repeat it for several
+    /// A set of flags to measure, with no search; repeat it for several
     #[arg(long = "flags", value_name = "FLAGS", allow_hyphen_values = true, value_parser = spec::parse_flags)]
     candidates: Vec<Name>,
     /// Search the compiler's options, whatever candidates the spec lists
@@ -34,7 +34,7 @@ pub struct Changes {
     /// Let the search try flags that change floating-point results
     #[arg(long)]
     fast_math: bool,
-    /// A kernel's API, in place of the spec's; CUDA can run OpenCL C
+    /// A kernel's API; CUDA can run OpenCL C
     #[arg(long)]
     api: Option<Api>,
     /// Run every configuration this many times, instead of adapting
@@ -81,6 +81,7 @@ impl Changes {
 }
 
 #[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Measuring")]
 pub struct Setup {
     /// The folder for the records
     #[arg(long, value_name = "DIR", default_value = "data")]
@@ -92,8 +93,6 @@ pub struct Setup {
     /// `all` [default: every GPU like the first]
     #[arg(long)]
     device: Option<String>,
-    #[command(flatten)]
-    pub changes: Changes,
     /// Time on these cores only, such as 2 or 4-7
     #[arg(long, value_name = "CORES")]
     pin: Option<Cores>,
@@ -101,8 +100,10 @@ pub struct Setup {
     #[arg(long)]
     max_frequency: bool,
     /// Print the results as JSON
-    #[arg(long)]
+    #[arg(long, help_heading = None)]
     pub json: bool,
+    #[command(flatten, next_help_heading = "In place of the spec's")]
+    pub changes: Changes,
 }
 
 impl Setup {
@@ -146,12 +147,8 @@ pub fn run_showing<T: Default>(
     cancel: &Cancel,
     work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
 ) -> Result<T, Exit> {
-    let done = with_runner(experiment, options, show, cancel, work);
-    done.map_err(|error| {
-        if error.is_usage() {
-            Exit::usage(error)
-        } else {
-            Exit::failed(error)
-        }
+    with_runner(experiment, options, show, cancel, work).map_err(|error| match error.is_usage() {
+        true => Exit::usage(error),
+        false => Exit::failed(error),
     })
 }

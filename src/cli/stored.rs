@@ -6,17 +6,9 @@ use super::exit::Exit;
 use super::sources::Sources;
 use crate::analysis::{Filter, Workload};
 use crate::formats::winners::{Winner, Winners};
+use crate::replay::Stored;
 use crate::report::inert;
 use crate::spec::parse_flags;
-use crate::value::Name;
-
-pub struct Stored {
-    /// The experiment and the program, where the source tells.
-    pub origin: Option<[Name; 2]>,
-    pub winner: Winner,
-    /// Whether it is its workload's baseline, as far as the source tells.
-    pub is_baseline: bool,
-}
 
 /// Each workload's winner, or its result with the solution of this `number`.
 pub fn read(

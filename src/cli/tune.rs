@@ -15,17 +15,18 @@ use crate::spec;
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// A TOML spec, a T1 file, or a C or C++ file
+    #[arg(default_value = super::init::USUAL_SPEC)]
     spec: PathBuf,
     /// The folder for the tables, plots and index.html [default: reports/NAME]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    #[command(flatten)]
-    collector: collect::Options,
-    #[command(flatten)]
-    analysis: analyze::Options,
     /// Search only part I of N, as `collect` does, with no confirming and no report
     #[arg(long, value_name = "I/N", conflicts_with_all = ["fresh", "retry_failed"])]
     shard: Option<Shard>,
+    #[command(flatten)]
+    collector: collect::Options,
+    #[command(flatten, next_help_heading = "Report")]
+    analysis: analyze::Options,
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {

@@ -11,7 +11,9 @@ impl Set {
     /// Applies what each solution changes to another baseline. A solution goes when any part of
     /// it is not allowed there, since the rest was never measured by itself.
     pub fn adapt(&mut self, baseline: Name, policy: &Policy) {
-        let theirs = self.baseline();
+        let Some(theirs) = self.solutions.get(BASELINE).map(|solution| solution.flags) else {
+            return;
+        };
         let translate = |flags: Name| {
             let wanted = join(split(flags).filter(|flag| is_level(flag) || !holds(theirs, flag)));
             let is_allowed = |unit: Name| policy.allows(baseline, unit);

@@ -89,6 +89,10 @@ impl Belief {
         })
     }
 
+    pub fn may_suggest(&self, solution: usize) -> bool {
+        self.known.column(solution).is_some()
+    }
+
     fn mean(&self, values: &[f32]) -> f32 {
         dot(&self.weights, values, values, |weight, value, _| {
             weight * value

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 use statrs::statistics::Statistics;
 
@@ -15,6 +16,7 @@ use super::known::{Known, damp};
 use super::neighbours::Neighbours;
 use super::points::{NEW, Points, Weights};
 use super::set::{Features, Grouping, Set};
+use crate::value::Name;
 
 /// A model is judged by the speedups after each of this many tries.
 const TRIES: usize = 3;
@@ -88,6 +90,22 @@ pub struct Prediction {
     pub has_features: bool,
     /// Where the classifiers of single flags are the model: those that each workload should have.
     pub yes: Vec<Vec<&'static str>>,
+}
+
+impl Prediction {
+    /// What a search should start from: each workload's first suggestions, the first of all first.
+    pub fn openers(&self, set: &Set) -> Vec<Name> {
+        let first = |belief: &Belief| belief.clone().suggestions(|_| None).take(TRIES).enumerate();
+        let mut ranked = Vec::from_iter(self.beliefs.iter().flat_map(first));
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let flags = ranked
+            .iter()
+            .map(|(_, next)| set.solutions[next.solution].flags);
+        IndexSet::<Name>::from_iter(flags)
+            .into_iter()
+            .take(2 * TRIES)
+            .collect()
+    }
 }
 
 /// A new program belongs to no known application, so models are judged on whole applications.

@@ -57,6 +57,9 @@ impl Runner<'_> {
                 "gives no time",
                 "fix `time`, or leave it out to use the wall clock",
             ),
+            _ if self.experiment.params(trial).is_empty() => {
+                ("fails", "see that it runs by hand, in the spec's folder")
+            }
             _ => (
                 "fails",
                 "fix it, or name a configuration that works in [baseline]",
@@ -77,6 +80,7 @@ impl Runner<'_> {
             span,
             format!("the baseline {problem}{place}\n{}", failure.message),
         );
+        let help = self.target.advice(&failure).unwrap_or(help.to_owned());
         RunError::Baseline(self.experiment.source.error(mistake.help(help)))
     }
 }

@@ -152,7 +152,13 @@ fn make(makefile: &str, usual: &str) -> Guess {
         .into_iter()
         .filter_map(without_level)
         .collect();
-    let target = first(r"(?m)^all\s*:\s*([^\s:=#]+)", &makefile)
+    // A project's main program mostly has its name, whatever else the first target builds.
+    let namesake = format!(
+        r"(?m)^(?:[\w.-]+ +)*({})(?: +[\w.-]+)* *:[^=]",
+        regex::escape(usual)
+    );
+    let target = first(&namesake, &makefile)
+        .or_else(|| first(r"(?m)^all\s*:\s*([^\s:=#]+)", &makefile))
         .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", &makefile));
     let target = target.and_then(|target| match first(r"^\$[({](\w+)[)}]$", &target) {
         Some(variable) => values(&variable).into_iter().next(),

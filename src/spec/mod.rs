@@ -137,6 +137,15 @@ impl Experiment {
         trial
     }
 
+    /// Each workload's baseline under each of the sets.
+    pub fn with_each(&self, sets: &[Name]) -> impl Iterator<Item = Trial> {
+        let of_workload = move |at| {
+            sets.iter()
+                .map(move |flags| self.with_flags(&self.baseline(at), *flags))
+        };
+        (0..self.workloads.len()).flat_map(of_workload)
+    }
+
     /// The baseline with a solution's flags, and those of its parameters that the spec has too.
     /// `None` when a value is not in its list, or a constraint is broken.
     pub fn trial_like(&self, workload: usize, solution: &Named) -> Option<Trial> {

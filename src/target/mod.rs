@@ -47,6 +47,11 @@ pub trait Target: Sync {
         Ok(None)
     }
 
+    /// What may mend a baseline that has failed so, where the target knows better than the runner.
+    fn advice(&self, _failure: &Failure) -> Option<String> {
+        None
+    }
+
     /// The files that the baseline has made in a private copy, by their places in the original.
     fn products(&self) -> Vec<PathBuf> {
         Vec::new()

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use super::Learning;
-use super::program::{Kin, nearest_set, predict_for};
+use super::program::predict_for;
 use super::ranking::{Entry, Ranking, Report};
 use super::source::Source;
 use crate::analysis::Identity;
@@ -15,7 +15,7 @@ use crate::cli::setup::{self, Setup};
 use crate::cli::summary::Summary;
 use crate::flags::Policy;
 use crate::formats::ml;
-use crate::prediction::{BASELINE, Belief, Set, Trying, predict};
+use crate::prediction::{Belief, Kin, Set, Trying, predict};
 use crate::process::Cancel;
 use crate::report::inert;
 use crate::runner::{History, RunError, Runner};
@@ -44,9 +44,9 @@ pub struct Args {
     #[command(flatten)]
     learning: Learning,
     #[command(flatten)]
-    setup: Setup,
-    #[command(flatten)]
     bound: Bound,
+    #[command(flatten)]
+    setup: Setup,
 }
 
 fn reaction(text: &str) -> Result<(u32, f64), &'static str> {
@@ -170,8 +170,9 @@ impl Args {
         histories: Vec<History>,
     ) -> Result<Result<Report, Exit>, RunError> {
         let (experiment, ours) = (runner.experiment, Identity::of(&histories[0].stamp));
-        let Some(set) = nearest_set(source, &self.learning.filters, runner, ours, Kin::Family)
-        else {
+        let select =
+            |admits: &dyn Fn(&Identity) -> bool| source.set(&self.learning.filters, admits);
+        let Some(set) = Kin::Family.nearest(&ours, &experiment.flag_sets, select) else {
             return Ok(Err(Exit::failed(format_args!(
                 "found no other program that was timed with {} and with flags that this one may use",
                 inert(&ours.compiler)
@@ -244,7 +245,9 @@ impl Args {
                 ))
             };
             belief.observe(
-                position.filter(|at| *at != BASELINE).ok_or_else(unknown)?,
+                position
+                    .filter(|at| belief.may_suggest(*at))
+                    .ok_or_else(unknown)?,
                 Some(speedup.ln()),
             );
         }

@@ -53,6 +53,10 @@ impl Products {
         }
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(PathBuf::as_path)
+    }
+
     pub fn bytes(&self) -> u64 {
         self.files
             .iter()

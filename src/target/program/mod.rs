@@ -1,5 +1,6 @@
 //! A program that shell commands build and run.
 
+mod advice;
 mod binary;
 mod builds;
 mod commands;
@@ -23,7 +24,7 @@ mod witness;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Build, Fault, Host, Sample, Setting, Target, TargetError, Worker};
+use super::{Build, Failure, Fault, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::features::{Observer, Places};
 use crate::flags::{Catalogue, Family};
 use crate::process::Limit;
@@ -205,6 +206,11 @@ impl Target for Program<'_> {
                 )))
             }
         }
+    }
+
+    fn advice(&self, failure: &Failure) -> Option<String> {
+        let on_time = advice::on_time(failure).filter(|_| self.commands.spec.time.is_none());
+        on_time.or_else(|| advice::on_programs(failure, &self.builds.first()?.site))
     }
 
     fn products(&self) -> Vec<PathBuf> {
