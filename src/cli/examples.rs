@@ -13,6 +13,7 @@ const FIRST_STEPS: &[Example] = &[
 #[rustfmt::skip]
 const EXAMPLES: &[Example] = &[
     ("tune main.c --budget 2m", "Search the compiler's options for one file"),
+    ("tune sort.c --time 'took (\\S+) s' -- words.txt", "The same, with an argument, and a time that the program prints"),
     ("tune matmul.toml --input N=512,1024", "Tune a spec on other inputs"),
     ("tune conv2d.toml --device 1 --budget 300", "Try 300 configurations of a kernel on the second device"),
     ("collect specs --compiler gcc --compiler clang --out reports", "Run every spec with two compilers, into one report"),

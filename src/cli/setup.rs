@@ -9,7 +9,7 @@ use crate::collect::{self, with_runner};
 use crate::machine::{Cores, MACHINE};
 use crate::process::Cancel;
 use crate::runner::{self, Event, History, RunError, Runner};
-use crate::spec::{self, Api, Experiment, Overrides};
+use crate::spec::{self, Api, Experiment, LoneFile, Overrides};
 use crate::store::{Objective, Statistic};
 use crate::value::Name;
 
@@ -46,6 +46,12 @@ pub struct Changes {
     /// A metric to tune for instead of the time: min:NAME or max:NAME
     #[arg(long, value_name = "METRIC")]
     objective: Option<Objective>,
+    /// For a lone C or C++ file: the pattern of the time that it prints, such as 'took (\S+) s'
+    #[arg(long, value_name = "REGEX")]
+    time: Option<String>,
+    /// For a lone C or C++ file: its arguments
+    #[arg(last = true, value_name = "ARGUMENT", help_heading = None)]
+    arguments: Vec<String>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -76,6 +82,10 @@ impl Changes {
             repeats: self.repeats.map(|count| count.get().into()),
             statistic: self.statistic,
             objective: self.objective,
+            lone_file: LoneFile {
+                arguments: self.arguments.clone(),
+                time: self.time.clone(),
+            },
         }
     }
 }

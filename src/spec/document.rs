@@ -45,6 +45,7 @@ pub struct Overrides {
     pub repeats: Option<usize>,
     pub statistic: Option<Statistic>,
     pub objective: Option<Objective>,
+    pub lone_file: super::LoneFile,
 }
 
 /// Reads a spec whose text is at hand. Its path gives the folder and the default name.

@@ -154,7 +154,7 @@ fn make(makefile: &str, usual: &str) -> Guess {
         .collect();
     // A project's main program mostly has its name, whatever else the first target builds.
     let namesake = format!(
-        r"(?m)^(?:[\w.-]+ +)*({})(?: +[\w.-]+)* *:[^=]",
+        r"(?m)^(?:[\w./-]+ +)*({})(?: +[\w./-]+)* *:[^=]",
         regex::escape(usual)
     );
     let target = first(&namesake, &makefile)

@@ -4,8 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Experiment, Overrides, Source, SpecError, parse, t1};
-use crate::quoting::quote;
+use super::{Experiment, LoneFile, Overrides, Source, SpecError, parse, t1};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -101,8 +100,14 @@ pub fn load(path: &Path, overrides: &Overrides) -> Result<Experiment, SpecError>
         });
     };
     let source = match extension(path).as_str() {
-        "c" => single_file(path, "{cc}")?,
-        "cc" | "cpp" | "cxx" => single_file(path, "{cxx}")?,
+        "c" => overrides.lone_file.spec(path, "{cc}")?,
+        "cc" | "cpp" | "cxx" => overrides.lone_file.spec(path, "{cxx}")?,
+        _ if overrides.lone_file != LoneFile::default() => {
+            return Err(SpecError::Unusable {
+path: path.to_owned(),
+problem: "--time and arguments after -- are for a lone C or C++ file; a spec has `time` and `run`".to_owned(),
+});
+        }
         "json" => return from_t1(&read(path)?, overrides),
         _ => read(path)?,
     };
@@ -131,24 +136,4 @@ fn from_t1(source: &Source, overrides: &Overrides) -> Result<Experiment, SpecErr
         )
     };
     read(with_defaults).or_else(|_| read(without))
-}
-
-/// The spec that a lone C or C++ file stands for.
-fn single_file(path: &Path, compiler: &str) -> Result<Source, SpecError> {
-    path.metadata().map_err(|source| SpecError::Read {
-        path: path.to_owned(),
-        source,
-    })?;
-    let file = format!(
-        "./{}",
-        path.file_name().unwrap_or_default().to_string_lossy()
-    );
-    let build = toml::Value::from(format!(
-        "{compiler} {{flags}} {} -o {{exe}} -lm -pthread",
-        quote(&file)
-    ));
-    Ok(Source {
-        path: path.to_owned(),
-        text: format!("[program]\nbuild = {build}\nrun = \"{{exe}}\"\n[flags]\n"),
-    })
 }

@@ -95,16 +95,18 @@ impl Project {
         let binary =
             env::var("TUNEWRIGHT_BINARY").unwrap_or(env!("CARGO_BIN_EXE_tunewright").to_owned());
         let mut command = Command::new(binary);
+        self.within(command.args(shell_words::split(arguments).unwrap()));
         command
-            .args(shell_words::split(arguments).unwrap())
-            .current_dir(&self.folder)
-            .stdin(Stdio::null());
+    }
+
+    /// Has any command run in the project.
+    pub fn within<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.current_dir(&self.folder).stdin(Stdio::null());
         // Locks of its own, so that tests do not take turns.
         command
             .env("TUNEWRIGHT_LOCK_DIR", self.root.path())
             .env("TMPDIR", self.temporary())
-            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-        command
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
     }
 
     pub fn run(&self, arguments: &str) -> Output {
