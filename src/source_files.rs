@@ -78,8 +78,18 @@ pub fn with_headers(
     files: impl IntoIterator<Item = PathBuf>,
     include_folders: &[PathBuf],
 ) -> BTreeSet<PathBuf> {
-    let mut found: BTreeSet<PathBuf> = files.into_iter().collect();
-    let mut unread: Vec<PathBuf> = found.iter().filter(|path| is_code(path)).cloned().collect();
+    let (code, others): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| is_code(path));
+    let mut found = code_with_headers(code, include_folders);
+    found.extend(others);
+    found
+}
+
+/// As [`with_headers`], for files that are code whatever their names.
+pub fn code_with_headers(
+    mut unread: Vec<PathBuf>,
+    include_folders: &[PathBuf],
+) -> BTreeSet<PathBuf> {
+    let mut found = BTreeSet::from_iter(unread.iter().cloned());
     // One header has many spellings, and a cycle through `..` has no end of them.
     let mut seen: BTreeSet<PathBuf> = found.iter().flat_map(fs::canonicalize).collect();
     while let Some(path) = unread.pop() {
@@ -88,7 +98,8 @@ pub fn with_headers(
                 .into_iter()
                 .chain(include_folders.iter().map(PathBuf::as_path))
         };
-        for include in INCLUDE.captures_iter(&fs::read(&path).unwrap_or_default()) {
+        let bytes = fs::read(&path).unwrap_or_default();
+        for include in INCLUDE.captures_iter(encoding_rs::UTF_8.decode(&bytes).0.as_bytes()) {
             let candidates: Vec<PathBuf> = match include.get(1) {
                 Some(name) => folders()
                     .map(|folder| folder.join(String::from_utf8_lossy(name.as_bytes()).as_ref()))

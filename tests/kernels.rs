@@ -249,6 +249,154 @@ fn arguments_come_from_raw_and_npy_files_of_the_right_size_and_type() {
 }
 
 #[test]
+fn a_file_is_read_by_what_it_holds_and_text_is_not_taken_for_numbers() {
+    let keys = "global = [4]\nlocal = [1]\narguments = [
+        { name = 'mask', file = 'mask.bin', access = 'read' }, { name = 'z', file = 'z.npy', access = 'read' },
+        { name = 'y', type = 'f32', length = 4, expected = { fill = 'i % 2 * 3' } }]";
+    let source = "__kernel void k(__global uchar *mask, __global float *z, __global float *y) {
+        y[get_global_id(0)] = mask[get_global_id(0)] * z[get_global_id(0)]; }";
+    let project = project(source, keys);
+    let complex = npy("<c8", 2, [3_f32.to_le_bytes(); 4].concat());
+    project
+        .write("mask.bin", npy("|b1", 4, [0, 1, 0, 1]))
+        .write("z.npy", complex)
+        .succeed("collect spec.toml");
+    project.write("z.CSV", "3,3,3,3,3,3,3,3\n");
+    project.edit("spec.toml", "'z.npy'", "'z.CSV', type = 'f32'");
+    assert_mentions(
+        &project.fail("collect spec.toml", 2),
+        &["z.CSV", "numpy.save"],
+    );
+    project.write("k.cl", " ".repeat(17 << 20));
+    assert_mentions(&project.fail("collect spec.toml", 2), &["k.cl", "16 MiB"]);
+}
+
+#[test]
+fn partial_sums_are_compared_by_their_total() {
+    let source = "__kernel void k(__global float *x, __global float *partial) {
+        for (int i = get_global_id(0); i < 1000; i += 1000 / WORK) partial[get_global_id(0)] += x[i] * (WORK != 8 || i < 999); }";
+    let keys = "global = ['1000 / WORK']\nlocal = [1]\narguments = [
+        { name = 'x', type = 'f32', length = 1000, fill = 'i', access = 'read' },
+        { name = 'partial', type = 'f32', length = 70000, check = 'sum' }]\n[params]\nWORK = [1, 4, 8]";
+    let records = project(source, keys).collect();
+    assert_outcome(with(&records, "WORK", 4), "ok", "");
+    let cause = "the sum of partial is 498501, and 499500 is expected";
+    assert_outcome(with(&records, "WORK", 8), "wrong_output", cause);
+}
+
+#[test]
+fn slips_that_no_check_would_catch_are_warned_of() {
+    let project = modes("y[i] = x[i];", 2, "");
+    let (unused, idle) = ("nor the launch uses `MODE`", "does nothing would pass");
+    let shown = project.succeed("collect spec.toml").stdout;
+    assert!(shown.contains(unused) && !shown.contains(idle), "{shown}");
+
+    project.edit("spec.toml", "fill = \"random\", ", "");
+    project.edit("k.cl", "x[i]", "x[i] * (1 + MODE)");
+    let shown = project.succeed("collect spec.toml").stdout;
+    assert!(shown.contains(idle) && !shown.contains(unused), "{shown}");
+
+    project.edit("k.cl", "*x, __global float *y", "*y, __global float *x");
+    let shown = project.succeed("collect spec.toml --api opencl").stdout;
+    assert_mentions(&shown, &["the spec's `x` is the kernel's `y`"]);
+}
+
+#[test]
+fn the_usual_mistakes_are_named() {
+    let source = "__kernel void k(int n, __global int *count, __global int *kept) { kept[atomic_inc(count)] = n; }";
+    let keys = "global = ['N']\nlocal = [4]\narguments = [{ name = 'n', type = 'i32', value = 'N' },
+        { name = 'count', type = 'i32', length = 1 }, { name = 'kept', type = 'i32', length = 8, access = 'write' }]
+        [inputs]\nN = [8]";
+    let project = project(source, keys);
+    project.succeed("collect spec.toml");
+    let sized = "__kernel __attribute__((reqd_work_group_size(2, 1, 1)))";
+    for (file, from, to, arguments, cause) in [
+        ("k.cl", "= n;", "= N;", "", "add options = [\"-DN={N}\"]"),
+        (
+            "k.cl",
+            "__kernel",
+            sized,
+            "",
+            "launch 8 threads in groups of 4",
+        ),
+        (
+            "spec.toml",
+            "'i32', value",
+            "'i64', value",
+            "",
+            "1, `n`, is a scalar of i64",
+        ),
+        (
+            "spec.toml",
+            "'i32', value",
+            "'f32', value",
+            "--api opencl",
+            "f32, and the kernel takes `int n`",
+        ),
+        (
+            "spec.toml",
+            "value = 'N'",
+            "length = 1",
+            "",
+            "1, `n`, is a buffer of i32",
+        ),
+        (
+            "spec.toml",
+            "1 }",
+            "1, access = 'write' }",
+            "",
+            "kept[8], past the end of its 8 elements, when launched on its own result",
+        ),
+    ] {
+        let sound = project.read(file);
+        project.edit(file, from, to);
+        assert_mentions(
+            &project.fail(&format!("collect spec.toml {arguments}"), 2),
+            &[cause],
+        );
+        project.write(file, sound);
+    }
+}
+
+#[test]
+fn headers_count_however_they_and_the_source_are_saved_and_named() {
+    let project = modes(
+        "y[i] = TWO * x[i] + MODE;",
+        2,
+        "reference = { name = 'k', source = 'plain.cl' }",
+    );
+    let source = project.read("k.cl");
+    let wide = format!("\u{feff}#include \"inner/a.h\"\r\n{source}");
+    project
+        .write(
+            "k.src",
+            Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)),
+        )
+        .write(
+            "inner/a.h",
+            "#include \"tunewright.h\"\n#include \"../b.h\"\n",
+        )
+        .write("b.h", b"\xef\xbb\xbf// caf\xe9\r\n#define TWO \\\r\n 2\r\n")
+        .write("plain.cl", source.replace("TWO", "2"))
+        .edit("spec.toml", "'k.cl'", "'k.src'");
+    assert_outcome(&project.collect()[0], "wrong_output", "y[0]");
+    project.write("b.h", "#define TWO 3");
+    assert_mentions(
+        &project.fail("collect spec.toml", 2),
+        &["the baseline gives a wrong answer"],
+    );
+}
+
+#[test]
+fn a_dataset_that_growth_does_not_reach_is_never_made() {
+    let keys = "global = [4]\nlocal = [1]\narguments = [{ name = 'y', type = 'i32', length = 'N', fill = 'i' }]
+        [inputs]\nN = [4, 10000000000]\n[growth]\nwork = 'N'\nbytes = '4 * N'\nmax_bytes = 1e6";
+    let project = project("__kernel void k(__global int *y) { y[0] = 1; }", keys);
+    project.succeed("collect spec.toml");
+    assert_eq!(support::distinct(&project.records(), "dataset"), ["N=4"]);
+}
+
+#[test]
 fn several_kernels_from_several_files_meet_one_reference() {
     let spec = format!(
         "[kernel]\napi = '{}'\nsource = ['common.cl', 'kernels.cl']\nname = '{{KERNEL}}'\ninclude = ['my headers']\noptions = ['-DONE=1']
@@ -338,7 +486,7 @@ fn a_missing_driver_and_wrong_arguments_are_explained() {
     project.edit("k.cl", "*y)", "*y, int n)");
     assert_mentions(
         &project.fail("collect spec.toml", 2),
-        &["takes 3 arguments, and the spec gives 2"],
+        &["takes 3 arguments", "the spec gives 2"],
     );
 }
 
@@ -463,7 +611,11 @@ fn cuda_has_templates_constant_memory_large_shared_memory_and_energy() {
     let project = Project::new(spec);
     project.write(
         "k.cu",
-        "#include <cuda_fp16.h>
+        "#include <cstdint>
+        #include <float.h>
+        #include <cuda_fp16.h>
+        #include <cuda/std/cstdint>
+        static_assert(sizeof(std::uint64_t) == 8 && FLT_MAX > 3e38f, \"\");
         __constant__ float factors[2];
         namespace space { template <typename T, int N> __global__ void k(T *y) {
             extern __shared__ T words[];

@@ -11,7 +11,11 @@ use tunewright::{Api, Error, Kernel, Outcome, Status, Tuner};
 
 const LENGTH: usize = 1000;
 
-const TESTS: [(&str, fn()); 4] = [
+const TESTS: [(&str, fn()); 5] = [
+    (
+        "any_argument_of_a_spec_is_taken",
+        any_argument_of_a_spec_is_taken,
+    ),
     (
         "a_bad_kernel_costs_only_itself",
         a_bad_kernel_costs_only_itself,
@@ -130,6 +134,25 @@ fn a_reference_judges_the_baseline() {
     );
 }
 
+fn any_argument_of_a_spec_is_taken() {
+    let source = "__kernel void k(int part, __global int *sums) { sums[part] = 5 + (part == 2); }";
+    let kernel = (Kernel::opencl(source, "k")
+        .api(api())
+        .global([1])
+        .local([1]))
+    .argument("name = 'part', type = 'i32', value = 'MODE'")
+    .argument("name = 'sums', type = 'i32', length = 3, check = 'sum'");
+    let mut tuner = tuner(3);
+    tuner.param("UNUSED", [0, 1]);
+    let outcome = tuner.tune(kernel).unwrap();
+    let wrong = (statuses(&outcome).into_iter()).filter(|status| *status != Status::Ok);
+    assert_eq!(Vec::from_iter(wrong), [Status::WrongOutput; 2]);
+    assert_eq!(
+        outcome.warnings,
+        ["neither the source nor the launch uses `UNUSED`"]
+    );
+}
+
 fn a_run_resumes_until_a_slice_changes() {
     let (project, mut tuner, (sender, seen)) = (Project::new(""), tuner(2), mpsc::channel());
     tuner
@@ -148,11 +171,11 @@ fn a_mistake_is_an_error_that_names_it() {
         (kernel().local(["MOED"]), "did you mean `MODE`"),
         (
             kernel().expected("z", &[0.0_f32]),
-            "`z`: there is no such argument",
+            "`z`: no `write` or `read_write` has that name",
         ),
         (
             kernel().expected("x", &[0; LENGTH]),
-            "not a buffer that is written",
+            "`x`: no `write` or `read_write` has that name",
         ),
         (
             kernel().expected("y", &[0.0; LENGTH]),
@@ -185,15 +208,15 @@ fn a_mistake_is_an_error_that_names_it() {
     let mistakes = [
         (
             kernel().scalar("by", 2).read_write("y", &[1_f32; 4]),
-            "1 is of i32",
+            "1, `by`, is a scalar of i32, and the kernel takes `float by`",
         ),
         (
             kernel().scalar("by", 2_f32).read_write("y", &[1.0; 4]),
-            "2 is of f64",
+            "2, `y`, is a buffer of f64, and the kernel takes `float4* y`",
         ),
     ];
     for (kernel, cause) in mistakes {
         let error = tuner(1).tune(kernel).unwrap_err();
-        assert_mentions(&error.to_string(), &[cause, "the kernel takes f32"]);
+        assert_mentions(&error.to_string(), &[cause]);
     }
 }

@@ -46,7 +46,7 @@ impl Runner<'_> {
             ),
             Status::WrongOutput if is_kernel => (
                 "gives a wrong answer, or differs from itself",
-                "fix the kernel or its reference, or set a `tolerance` if sums are taken in a varying order",
+                "check the kernel, its reference, and each buffer's `length` and `access`; set a `tolerance` if sums are taken in a varying order",
             ),
             Status::WrongOutput if failure.message.contains("differs from the baseline") => (
                 "differs from itself between runs",

@@ -32,9 +32,18 @@ pub struct Buffer {
     pub fill: Fill,
     pub access: Access,
     pub memory: Memory,
-    pub checked: bool,
+    pub comparison: Comparison,
     /// What the buffer must hold after a run, in place of the reference's output.
     pub expected: Option<Fill>,
+}
+
+/// What of a written buffer is compared.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Comparison {
+    Nothing,
+    Elements,
+    /// For partial results, which each configuration splits in its own way.
+    Sum,
 }
 
 #[derive(Debug)]
@@ -133,7 +142,18 @@ impl Argument {
 
     pub(super) fn skip_check(&mut self) {
         if let Passing::Buffer(buffer) = &mut self.passing {
-            buffer.checked = false;
+            buffer.comparison = Comparison::Nothing;
+        }
+    }
+}
+
+impl Comparison {
+    fn read(node: Node) -> Parsed<Self> {
+        match (node.boolean(), node.as_text()) {
+            (Ok(true), _) => Ok(Comparison::Elements),
+            (Ok(false), _) => Ok(Comparison::Nothing),
+            (_, Some(text)) if text.eq_ignore_ascii_case("sum") => Ok(Comparison::Sum),
+            _ => Err(node.mistake("expected true, false or \"sum\"")),
         }
     }
 }
@@ -143,13 +163,14 @@ impl Buffer {
         let mut scope = variables.scope.clone();
         scope.add_slot("i");
         let tuned = variables.inputs()..variables.scope.slots();
-        let untuned =
-            |node: Node, expr: &Expr| match expr.slots().iter().any(|slot| tuned.contains(slot)) {
+        let untuned = |node: Node, expr: &Expr| {
+            match expr.slots().iter().any(|slot| tuned.contains(slot)) {
                 true => Err(node
                     .mistake("a buffer cannot depend on a parameter")
-                    .help("every configuration gets the same data: size it for the largest need")),
+                    .help("every configuration gets the same data: size it for the largest need, and give partial sums `check = \"sum\"`")),
                 false => Ok(()),
-            };
+            }
+        };
         let formula = |node: Node, scope| {
             let expr = variables.scalar_in(node, scope)?;
             untuned(node, &expr).map(|()| expr)
@@ -187,7 +208,9 @@ impl Buffer {
             fill,
             access,
             memory,
-            checked: table.optional("check", Node::boolean)?.unwrap_or(true),
+            comparison: table
+                .optional("check", Comparison::read)?
+                .unwrap_or(Comparison::Elements),
             expected: table.optional("expected", |node| match node.is_table() {
                 true => {
                     formula(node.table(&["fill"])?.required("fill")?, &scope).map(Fill::Formula)

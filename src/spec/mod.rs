@@ -35,7 +35,7 @@ use crate::space::expr::{Expr, Scope};
 use crate::space::{Config, Constraint, Space};
 use crate::value::{Name, Named, Value};
 
-pub use argument::{Access, Argument, Buffer, Element, Fill, Memory, Passing};
+pub use argument::{Access, Argument, Buffer, Comparison, Element, Fill, Memory, Passing};
 pub use budget::Budget;
 pub use check::{Check, Tolerance};
 pub use document::{Overrides, parse};

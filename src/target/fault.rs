@@ -83,7 +83,13 @@ impl From<io::Error> for Fault {
 
 impl From<EvalError> for Fault {
     fn from(error: EvalError) -> Self {
-        Fault::failed(
+        Failure::from(error).into()
+    }
+}
+
+impl From<EvalError> for Failure {
+    fn from(error: EvalError) -> Self {
+        Failure::new(
             Status::Invalid,
             format!("an expression has no value here: {error}"),
         )

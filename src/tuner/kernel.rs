@@ -4,9 +4,8 @@
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use super::table::{self, Table, list, text};
+use super::table::{self, Table, list, subject_methods, text};
 use super::{Error, Outcome, ParamValue, Subject, Tuner};
 use crate::process::Supervisor;
 use crate::spec::{Api, Overrides};
@@ -49,7 +48,6 @@ pub struct Kernel {
     reference: Option<Box<Kernel>>,
     api: Option<Api>,
     device: Option<String>,
-    more: String,
 }
 
 /// The types of a kernel's arguments: `i8` to `i64`, `u8` to `u64`, `f32` and `f64`.
@@ -85,10 +83,14 @@ enum Source {
 }
 
 #[derive(Clone)]
-struct Argument {
-    name: String,
-    keys: Table,
-    content: Option<Data>,
+enum Argument {
+    /// An inline table.
+    Described(String),
+    Slice {
+        name: String,
+        access: &'static str,
+        content: Data,
+    },
 }
 
 #[derive(Clone)]
@@ -143,7 +145,6 @@ impl Kernel {
             reference: None,
             api: None,
             device: None,
-            more: String::new(),
         };
         kernel.with("name", text(name))
     }
@@ -170,22 +171,39 @@ impl Kernel {
 
     /// Adds a scalar argument.
     pub fn scalar<T: Element>(self, name: &str, value: T) -> Self {
-        self.argument::<T>(name, ("value", value.literal()), None)
+        let (name, element, value) = (text(name), T::NAME, value.literal());
+        self.argument(&format!(
+            "name = {name}, type = \"{element}\", value = {value}"
+        ))
     }
 
     /// Adds a buffer that the kernel only reads.
     pub fn read<T: Element>(self, name: &str, content: &[T]) -> Self {
-        self.argument(name, ("access", text("read")), Some(content))
+        self.slice(name, "read", content)
     }
 
     /// Adds a buffer that the kernel only writes, with its content before each run.
     pub fn write<T: Element>(self, name: &str, content: &[T]) -> Self {
-        self.argument(name, ("access", text("write")), Some(content))
+        self.slice(name, "write", content)
     }
 
     /// Adds a buffer that the kernel reads and writes. It is restored before each launch.
     pub fn read_write<T: Element>(self, name: &str, content: &[T]) -> Self {
-        self.argument(name, ("access", text("read_write")), Some(content))
+        self.slice(name, "read_write", content)
+    }
+
+    /// Adds any other argument, by its keys in a spec: local memory, partial sums, a random fill,
+    /// or a scalar that depends on a parameter.
+    ///
+    /// ```
+    /// let kernel = tunewright::Kernel::file("sum.cl", "sum")
+    ///     .argument("name = 'tile', type = 'f32', length = 'BLOCK', memory = 'local'")
+    ///     .argument("name = 'partial', type = 'f32', length = 1024, check = 'sum'");
+    /// ```
+    pub fn argument(mut self, keys: &str) -> Self {
+        let described = Argument::Described(format!("{{ {keys} }}"));
+        self.arguments.push(described);
+        self
     }
 
     /// What a written buffer must hold after a run. By default that is what the reference
@@ -202,16 +220,7 @@ impl Kernel {
         self
     }
 
-    /// Lets each element be off by `absolute + relative * |expected|`. By default integers are
-    /// exact, and floats may differ as sums in another order do.
-    pub fn tolerance(self, absolute: f64, relative: f64) -> Self {
-        self.with("tolerance", table::tolerance(absolute, relative))
-    }
-
-    /// How long a run may take. The default is 20 times the baseline's, and at least 2 s.
-    pub fn timeout(self, limit: Duration) -> Self {
-        self.with("timeout", table::duration(limit))
-    }
+    subject_methods!();
 
     /// Chooses the API. CUDA can also run OpenCL C.
     pub fn api(mut self, api: Api) -> Self {
@@ -219,39 +228,36 @@ impl Kernel {
         self
     }
 
-    /// An index, `PLATFORM:INDEX`, or part of a name. The default is the first GPU.
+    /// An index, `PLATFORM:INDEX`, or part of a name. The default is every GPU like the first.
     pub fn device(mut self, device: &str) -> Self {
         self.device = Some(device.to_owned());
         self
     }
 
-    /// Adds TOML to the `[kernel]` table, for a key that has no method: `"cold_cache = true"`.
-    pub fn spec(mut self, toml: &str) -> Self {
-        self.more.extend([toml, "\n"]);
-        self
-    }
-
-    fn with(mut self, key: &str, literal: String) -> Self {
-        self.keys.set(key, literal);
-        self
-    }
-
-    fn argument<T: Element>(
-        mut self,
-        name: &str,
-        (key, literal): (&str, String),
-        content: Option<&[T]>,
-    ) -> Self {
-        let mut keys = Table::default();
-        keys.add("name", text(name));
-        keys.add("type", text(T::NAME));
-        keys.add(key, literal);
-        self.arguments.push(Argument {
+    fn slice<T: Element>(mut self, name: &str, access: &'static str, content: &[T]) -> Self {
+        self.arguments.push(Argument::Slice {
             name: name.to_owned(),
-            keys,
-            content: content.map(Data::of),
+            access,
+            content: Data::of(content),
         });
         self
+    }
+
+    /// Whether the kernel can leave `expected` in the argument of this name.
+    fn can_hold(&self, wanted: &str, expected: &Data) -> Result<(), String> {
+        let written = self.arguments.iter().find_map(|argument| match argument {
+            Argument::Slice {
+                name,
+                access,
+                content,
+            } if name == wanted && *access != "read" => Some(content.shape()),
+            _ => None,
+        });
+        match (written, expected.shape()) {
+            (None, _) => Err("no `write` or `read_write` has that name".to_owned()),
+            (Some(shape), given) if shape == given => Ok(()),
+            (Some(shape), given) => Err(format!("it is {given}, and the argument is {shape}")),
+        }
     }
 
     /// The keys of the spec's table. What they name goes into files under `folder`, whose names
@@ -267,30 +273,41 @@ impl Kernel {
         };
         self.keys.add("source", source);
 
-        for (at, (name, expected)) in self.expected.iter().enumerate() {
-            let argument = self.arguments.iter_mut().find(|known| known.name == *name);
-            let keys = argument
-                .ok_or("there is no such argument".to_owned())
-                .and_then(|argument| argument.fit_for(expected))
+        for (name, expected) in &self.expected {
+            self.can_hold(name, expected)
                 .map_err(|cause| Error::Invalid(format!("the expected `{name}`: {cause}")))?;
-            keys.set(
-                "expected",
-                save(format!("-expected-{at}"), &expected.bytes)?,
-            );
         }
         let mut arguments = Vec::new();
-        for (at, mut argument) in self.arguments.into_iter().enumerate() {
-            if let Some(content) = argument.content {
-                let file = save(format!("-argument-{at}"), &content.bytes)?;
-                argument.keys.add("file", file);
-            }
-            arguments.push(format!("\n  {}", argument.keys.inline()));
+        for (at, argument) in self.arguments.into_iter().enumerate() {
+            let keys = match argument {
+                Argument::Described(keys) => keys,
+                Argument::Slice {
+                    name,
+                    access,
+                    content,
+                } => {
+                    let mut keys = Table::default();
+                    keys.add("name", text(&name));
+                    keys.add("type", text(content.element));
+                    keys.add("access", text(access));
+                    if let Some(at) = self.expected.iter().rposition(|(of, _)| *of == name) {
+                        let (_, expected) = &self.expected[at];
+                        keys.add(
+                            "expected",
+                            save(format!("-expected-{at}"), &expected.bytes)?,
+                        );
+                    }
+                    keys.add("file", save(format!("-argument-{at}"), &content.bytes)?);
+                    keys.inline()
+                }
+            };
+            arguments.push(format!("\n  {keys}"));
         }
         if !arguments.is_empty() {
             self.keys.add("arguments", list(arguments));
         }
         if let Some(reference) = self.reference {
-            if !reference.more.is_empty() {
+            if !reference.keys.more.is_empty() {
                 let problem = "a reference takes no `spec`; give that to the tuned kernel";
                 return Err(Error::Invalid(problem.to_owned()));
             }
@@ -298,25 +315,6 @@ impl Kernel {
             self.keys.add("reference", keys.inline());
         }
         Ok(self.keys)
-    }
-}
-
-impl Argument {
-    /// Its keys, if the kernel can leave this in it.
-    fn fit_for(&mut self, expected: &Data) -> Result<&mut Table, String> {
-        let is_written = self
-            .keys
-            .get("access")
-            .is_some_and(|access| access.contains("write"));
-        let content = self.content.as_ref().filter(|_| is_written);
-        match content.map(Data::shape) {
-            None => Err("the argument is not a buffer that is written".to_owned()),
-            Some(shape) if shape == expected.shape() => Ok(&mut self.keys),
-            Some(shape) => Err(format!(
-                "it is {}, and the argument is {shape}",
-                expected.shape()
-            )),
-        }
     }
 }
 
@@ -333,8 +331,8 @@ impl Subject for Kernel {
             api: self.api,
             ..Overrides::default()
         };
-        let (folder, more) = (supervisor.scratch(), std::mem::take(&mut self.more));
-        let spec = format!("[kernel]\n{}{more}", self.table(folder, "kernel")?);
+        let folder = supervisor.scratch();
+        let spec = format!("[kernel]\n{}", self.table(folder, "kernel")?);
         let mut experiment = tuner.experiment(&spec, Path::new(""), &overrides)?;
         // The folder is new in each run. The fingerprint has the content of its files.
         let folder = folder.to_string_lossy();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{Config, Error};
 use crate::analysis::units::{ratio, seconds};
@@ -81,6 +81,9 @@ impl Outcome {
             (records.iter().any(|record| record.too_short()))
                 .then_some("times too near the timer's resolution do not count: time more work"),
         ];
+        let sound = records.iter().filter(|record| record.status == Status::Ok);
+        let remarks = sound.filter_map(|record| Some(record.message?.as_str()));
+        let warnings = IndexSet::<&str>::from_iter(warnings.into_iter().flatten().chain(remarks));
         Ok(Outcome {
             best: config(best.record),
             verdict: best.verdict,
@@ -90,7 +93,7 @@ impl Outcome {
             baseline_time: duration(best.baseline_s),
             processor: best.record.device.unwrap_or(best.record.cpu).to_string(),
             measurements: measurements.into_values().collect(),
-            warnings: warnings.into_iter().flatten().map(str::to_owned).collect(),
+            warnings: warnings.into_iter().map(str::to_owned).collect(),
         })
     }
 }

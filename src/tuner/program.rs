@@ -1,9 +1,8 @@
 //! Shell commands as the subject.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::table::{self, Table, list, text};
+use super::table::{Table, list, subject_methods, text};
 use super::{Error, Outcome, Subject, Tuner};
 use crate::process::Supervisor;
 use crate::spec::Overrides;
@@ -33,7 +32,6 @@ pub struct Program {
     flags: Vec<String>,
     compiler: Option<String>,
     folder: PathBuf,
-    more: String,
 }
 
 impl Program {
@@ -44,7 +42,6 @@ impl Program {
             flags: Vec::new(),
             compiler: None,
             folder: PathBuf::new(),
-            more: String::new(),
         };
         program.with("run", text(run))
     }
@@ -78,26 +75,7 @@ impl Program {
         self
     }
 
-    /// Lets each printed number be off by `absolute + relative * |expected|`.
-    pub fn tolerance(self, absolute: f64, relative: f64) -> Self {
-        self.with("tolerance", table::tolerance(absolute, relative))
-    }
-
-    /// How long a run may take. The default is 20 times the baseline's, and at least 2 s.
-    pub fn timeout(self, limit: Duration) -> Self {
-        self.with("timeout", table::duration(limit))
-    }
-
-    /// Adds TOML to the `[program]` table, for a key that has no method: `"outputs = ['out.bin']"`.
-    pub fn spec(mut self, toml: &str) -> Self {
-        self.more.extend([toml, "\n"]);
-        self
-    }
-
-    fn with(mut self, key: &str, literal: String) -> Self {
-        self.keys.set(key, literal);
-        self
-    }
+    subject_methods!();
 }
 
 impl Subject for Program {
@@ -110,12 +88,11 @@ impl Subject for Program {
             let candidates = list(others.to_vec());
             format!("[flags]\nbaseline = {baseline}\ncandidates = {candidates}\n")
         });
-        let (flags, keys, more) = (flags.unwrap_or_default(), self.keys, self.more);
         let overrides = Overrides {
             compiler: self.compiler,
             ..Overrides::default()
         };
-        let spec = format!("{flags}[program]\n{keys}{more}");
+        let spec = format!("{}[program]\n{}", flags.unwrap_or_default(), self.keys);
         let experiment = tuner.experiment(&spec, &self.folder, &overrides)?;
         tuner.collect(experiment, &tuner.options(supervisor))
     }

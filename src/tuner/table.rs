@@ -4,24 +4,23 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-/// Keys, and their values as TOML.
 #[derive(Clone, Debug, Default)]
-pub struct Table(Vec<(String, String)>);
+pub struct Table {
+    /// Each with its value, as TOML.
+    keys: Vec<(String, String)>,
+    /// The user's own TOML, which follows them.
+    pub more: String,
+}
 
 impl Table {
     /// A key that is added twice stands twice, for the spec's reader to refuse.
     pub fn add(&mut self, key: &str, literal: String) {
-        self.0.push((key.to_owned(), literal));
+        self.keys.push((key.to_owned(), literal));
     }
 
     pub fn set(&mut self, key: &str, literal: String) {
-        self.0.retain(|(known, _)| known != key);
+        self.keys.retain(|(known, _)| known != key);
         self.add(key, literal);
-    }
-
-    pub fn get(&self, key: &str) -> Option<&str> {
-        let entry = self.0.iter().find(|(known, _)| known == key);
-        entry.map(|(_, literal)| literal.as_str())
     }
 
     pub fn inline(&self) -> String {
@@ -29,7 +28,7 @@ impl Table {
     }
 
     fn entries(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(key, literal)| {
+        self.keys.iter().map(|(key, literal)| {
             let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_';
             match !key.is_empty() && key.chars().all(is_bare) {
                 true => format!("{key} = {literal}"),
@@ -41,7 +40,9 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.entries().try_for_each(|entry| writeln!(f, "{entry}"))
+        self.entries()
+            .try_for_each(|entry| writeln!(f, "{entry}"))?;
+        f.write_str(&self.more)
     }
 }
 
@@ -59,13 +60,39 @@ pub fn duration(duration: Duration) -> String {
     text(&humantime::format_duration(duration).to_string())
 }
 
-pub fn tolerance(absolute: f64, relative: f64) -> String {
-    format!("{{ absolute = {absolute:?}, relative = {relative:?} }}")
-}
-
 pub fn list(literals: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", Vec::from_iter(literals).join(", "))
 }
+
+/// The methods that a program and a kernel share. Each has a [`Table`] named `keys`.
+macro_rules! subject_methods {
+    () => {
+        /// Lets each number of the output be off by `absolute + relative * |expected|`.
+        pub fn tolerance(self, absolute: f64, relative: f64) -> Self {
+            let parts = format!("{{ absolute = {absolute:?}, relative = {relative:?} }}");
+            self.with("tolerance", parts)
+        }
+
+        /// How long a run may take. The default is 20 times the baseline's, and at least 2 s.
+        pub fn timeout(self, limit: std::time::Duration) -> Self {
+            self.with("timeout", $crate::tuner::table::duration(limit))
+        }
+
+        /// Adds TOML to its table in the spec, for a key that has no method:
+        /// `"build_timeout = '5m'"`.
+        pub fn spec(mut self, toml: &str) -> Self {
+            self.keys.more.extend([toml, "\n"]);
+            self
+        }
+
+        fn with(mut self, key: &str, literal: String) -> Self {
+            self.keys.set(key, literal);
+            self
+        }
+    };
+}
+
+pub(super) use subject_methods;
 
 #[cfg(test)]
 mod tests {

@@ -1,19 +1,27 @@
 //! Works out each workload's buffers from the spec: their types, lengths and contents.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek, Write};
+use std::io::Seek;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::protocol::{Buffer, Content};
-use crate::space::expr::EvalError;
+use crate::source_files::has_extension;
+use crate::space::expr::Expr;
 use crate::spec::{self, Argument, Element, Experiment, Fill, KernelSpec, Mistake, Passing};
 use crate::target::TargetError;
 use crate::value::Value;
 
 /// The comparison on the device counts elements, and words, in 32 bits.
 const MAX_LENGTH: usize = (1 << 31) - 4096;
+
+/// A formula is worked out for this many elements at a time, on every core.
+const STRETCH: usize = 1 << 16;
+
+const NPY_START: &[u8; 6] = b"\x93NUMPY";
 
 /// Formulas are worked out into files under `scratch`.
 pub fn of_workload(
@@ -80,7 +88,7 @@ impl Shape<'_> {
         let spec::Buffer {
             access,
             memory,
-            checked,
+            comparison,
             ..
         } = *buffer;
         Ok(Buffer {
@@ -90,7 +98,7 @@ impl Shape<'_> {
             content,
             access,
             memory,
-            checked,
+            comparison,
             expected,
         })
     }
@@ -106,85 +114,93 @@ impl Shape<'_> {
     }
 
     fn content(&mut self, fill: &Fill) -> Result<Content, String> {
-        let formula = match fill {
-            Fill::Random { seed } => {
-                return Ok(Content::Random {
-                    seed: seed.unwrap_or_else(|| xxh3_64(self.name.as_bytes())),
-                });
-            }
+        match fill {
+            Fill::Random { seed } => Ok(Content::Random {
+                seed: seed.unwrap_or_else(|| xxh3_64(self.name.as_bytes())),
+            }),
             Fill::File(path) => {
                 let name = path
                     .plain(self.values, |_| Vec::new())
                     .map_err(|error| error.to_string())?;
-                return self
-                    .file(&self.folder.join(&name))
-                    .map_err(|cause| format!("{name}: {cause}"));
+                self.file(&self.folder.join(&name))
+                    .map_err(|cause| format!("{name}: {cause}"))
             }
-            Fill::Formula(formula) => formula,
+            Fill::Formula(formula) => self.formula(formula),
+        }
+    }
+
+    fn formula(&self, formula: &Expr) -> Result<Content, String> {
+        let ((element, length), index_slot) = (self.known()?, self.values.len());
+        let bytes_of = |indices: std::ops::Range<usize>| {
+            let (mut values, mut bytes) = ([self.values, &[Value::Int(0)]].concat(), Vec::new());
+            for index in indices {
+                values[index_slot] = Value::Int(index as i64);
+                let value = formula
+                    .eval(&values)
+                    .map_err(|error| format!("element {index}: {error}"))?;
+                element
+                    .encode(value, &mut bytes)
+                    .ok_or_else(|| format!("{value} does not fit the type {}", element.name()))?;
+            }
+            Ok::<_, String>(bytes)
         };
-        let (element, length) = self.known()?;
-        let (mut values, mut bytes) = ([self.values, &[Value::Int(0)]].concat(), Vec::new());
-        let mut element_at = |index: usize, bytes: &mut Vec<u8>| {
-            values[self.values.len()] = Value::Int(index as i64);
-            let value = formula
-                .eval(&values)
-                .map_err(|error: EvalError| format!("element {index}: {error}"))?;
-            bytes.clear();
-            element
-                .encode(value, bytes)
-                .ok_or_else(|| format!("{value} does not fit the type {}", element.name()))
-        };
-        if !formula.slots().contains(&self.values.len()) {
-            return element_at(0, &mut bytes).map(|()| Content::Repeated(bytes));
+        if !formula.slots().contains(&index_slot) {
+            return bytes_of(0..1).map(Content::Repeated);
         }
         let unwritten =
             |error: std::io::Error| format!("cannot write to {}: {error}", self.scratch.display());
         let (file, path) = tempfile::NamedTempFile::new_in(self.scratch)
             .and_then(|file| Ok(file.keep()?))
             .map_err(unwritten)?;
-        let mut file = BufWriter::new(file);
-        for index in 0..length {
-            element_at(index, &mut bytes)?;
-            file.write_all(&bytes).map_err(unwritten)?;
+        let write = |first: usize| {
+            let bytes = bytes_of(first..length.min(first + STRETCH))?;
+            (file.write_all_at(&bytes, (first * element.bytes()) as u64)).map_err(unwritten)
+        };
+        let firsts = (0..length).into_par_iter().step_by(STRETCH);
+        match firsts.find_map_first(|first| write(first).err()) {
+            Some(error) => Err(error),
+            None => Ok(Content::File { path, offset: 0 }),
         }
-        file.flush().map_err(unwritten)?;
-        Ok(Content::File { path, offset: 0 })
+    }
+
+    /// Reads a `.npy` file's header, and gives the length that it announces.
+    fn npy(&mut self, file: &mut File) -> Result<u64, Box<dyn std::error::Error>> {
+        let header = npyz::NpyHeader::from_reader(file)?;
+        let descr = header.dtype().descr().replace('\'', "");
+        let (code, parts) = match descr.strip_prefix(['<', '|', '=']) {
+            Some("b1") => ("u1", 1),
+            Some("c8") => ("f4", 2),
+            Some("c16") => ("f8", 2),
+            code => (code.unwrap_or_default(), 1),
+        };
+        let element = (Element::ALL.into_iter())
+            .find(|element| code == format!("{}{}", element.kind(), element.bytes()))
+            .ok_or(format!(
+                "the type {descr} is not one of little-endian numbers"
+            ))?;
+        if let Some(stated) = self.element.replace(element).filter(|it| *it != element) {
+            let (held, stated) = (element.name(), stated.name());
+            return Err(format!("it holds {held}, and the argument's type is {stated}").into());
+        }
+        let axes = header.shape().iter().filter(|extent| **extent > 1).count();
+        if header.order() == npyz::Order::Fortran && axes > 1 {
+            return Err("it is in Fortran order; save numpy.ascontiguousarray of the array, or of its transpose".into());
+        }
+        Ok(header.len().saturating_mul(parts))
     }
 
     fn file(&mut self, path: &Path) -> Result<Content, Box<dyn std::error::Error>> {
-        let mut file = File::open(path)?;
-        let mut announced = None;
-        if path
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
-        {
-            let header = npyz::NpyHeader::from_reader(&mut file)?;
-            let descr = header.dtype().descr().replace('\'', "");
-            let is_described = |element: &Element| {
-                descr.strip_prefix(['<', '|', '='])
-                    == Some(&format!("{}{}", element.kind(), element.bytes()))
-            };
-            let element = Element::ALL.into_iter().find(is_described).ok_or(format!(
-                "the type {descr} is not one of little-endian numbers"
-            ))?;
-            if let Some(stated) = self
-                .element
-                .replace(element)
-                .filter(|stated| *stated != element)
-            {
-                return Err(format!(
-                    "it holds {}, and the argument's type is {}",
-                    element.name(),
-                    stated.name()
-                )
-                .into());
-            }
-            if header.order() == npyz::Order::Fortran
-                && header.shape().iter().filter(|extent| **extent > 1).count() > 1
-            {
-                return Err("it is in Fortran order; save numpy.ascontiguousarray of the array, or of its transpose".into());
-            }
-            announced = Some(header.len());
+        if !path.metadata()?.is_file() {
+            return Err("it is no plain file".into());
+        }
+        let (mut file, mut start) = (File::open(path)?, [0; NPY_START.len()]);
+        let is_npy = has_extension(path, &["npy"])
+            || (file.read_exact_at(&mut start, 0).is_ok() && start == *NPY_START);
+        let announced = is_npy.then(|| self.npy(&mut file)).transpose()?;
+        // As bytes, text may be the very input. As anything wider it is noise.
+        let is_of_bytes = self.element.is_some_and(|element| element.bytes() == 1);
+        if !is_npy && !is_of_bytes && has_extension(path, &["csv", "tsv", "txt", "json", "npz"]) {
+            return Err("text and archives are not read; save the array with numpy.save".into());
         }
         let element = self.element.ok_or("a raw file needs a `type`")?;
         let offset = file.stream_position()?;

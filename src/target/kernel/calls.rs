@@ -1,26 +1,21 @@
 //! Turns a trial into the plain data that a worker needs to build and launch it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use xxhash_rust::xxh3::xxh3_64;
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::protocol::{Call, Geometry, Passed, Program};
-use crate::source_files::{hash_file, with_headers};
-use crate::spec::{Api, Experiment, KernelSpec, Launch, Mistake, Passing, Trial};
+use super::sources::{Sources, identifiers};
+use crate::space::expr::Expr;
+use crate::spec::{Experiment, KernelSpec, Launch, Passing, Template, Trial};
 use crate::store::Status;
-use crate::target::{Fault, TargetError};
+use crate::target::{Failure, TargetError};
 
-/// Lets CUDA compile OpenCL C.
-pub const PORTABLE_HEADER: &str = include_str!("tunewright.h");
-
-/// A kernel whose sources have been joined into one file.
+/// The tuned kernel, or the reference.
 pub struct Caller<'a> {
     experiment: &'a Experiment,
     spec: &'a KernelSpec,
     launch: &'a Launch,
-    source: PathBuf,
-    include: Vec<PathBuf>,
+    sources: Sources,
 }
 
 impl<'a> Caller<'a> {
@@ -28,69 +23,59 @@ impl<'a> Caller<'a> {
         experiment: &'a Experiment,
         spec: &'a KernelSpec,
         launch: &'a Launch,
-        source: PathBuf,
+        folder: &Path,
     ) -> Result<Self, TargetError> {
-        let mut include = spec.include_folders(&experiment.folder);
-        let paths = launch
-            .sources
-            .iter()
-            .map(|path| experiment.folder.join(path));
-        // NVIDIA's build cache goes by the text alone, and would miss a changed header.
-        let headers: Vec<String> = with_headers(paths, &include)
-            .iter()
-            .flat_map(|path| hash_file(path))
-            .collect();
-        let mut text = format!(
-            "#define TUNEWRIGHT_SOURCES {}\n",
-            xxh3_64(headers.concat().as_bytes())
-        );
-        if spec.api == Api::Cuda
-            && launch
-                .sources
-                .iter()
-                .any(|path| Api::of(path) == Some(Api::OpenCl))
-        {
-            text += PORTABLE_HEADER;
-        }
-        for path in &launch.sources {
-            let bytes = fs::read(experiment.folder.join(path)).map_err(|error| {
-                let mistake = Mistake::new(
-                    launch.span.clone(),
-                    format!("cannot read {}: {error}", path.display()),
-                );
-                experiment
-                    .source
-                    .error(mistake.help("paths start in the spec's folder"))
-            })?;
-            let name = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
-            text += &format!(
-                "#line 1 \"{name}\"\n{}\n",
-                encoding_rs::UTF_8.decode(&bytes).0.replace('\0', " ")
-            );
-        }
-        fs::write(&source, text)?;
-        let bundled = source.parent().unwrap_or(Path::new("."));
-        fs::write(bundled.join("tunewright.h"), PORTABLE_HEADER)?;
-        // The folder's name is new in each run, and in the options it would defeat build caches.
-        if fs::read_to_string(&source)?.contains("tunewright.h") {
-            include.push(bundled.to_owned());
-        }
         Ok(Caller {
             experiment,
             spec,
             launch,
-            source,
-            include,
+            sources: Sources::prepare(experiment, spec, launch, folder)?,
         })
     }
 
-    pub fn call(&self, trial: &Trial) -> Result<Call, Fault> {
+    /// The preprocessor takes a misspelt parameter for 0, and says nothing.
+    pub fn doubts_of_parameters(&self) -> Vec<String> {
+        let (spec, launch) = (self.spec, self.launch);
+        let templates = || spec.options.iter().chain([&launch.name]);
+        let passed = spec.arguments.iter().filter_map(|it| match &it.passing {
+            Passing::Scalar(expr) | Passing::Local(expr) => Some(expr),
+            Passing::Buffer(_) => None,
+        });
+        let sizes = (launch.extent.iter().chain(&launch.local)).chain(&launch.shared_memory);
+        let exprs = sizes
+            .chain(passed)
+            .chain(templates().flat_map(Template::exprs));
+        let read = BTreeSet::from_iter(exprs.flat_map(Expr::slots).copied());
+        let is_used = |name: &str| {
+            self.sources.words.contains(name)
+                || templates().any(|template| template.text.contains(name))
+                || (self.experiment.scope.get(name)).is_some_and(|it| it.slots().is_subset(&read))
+        };
+        let parameters = self.experiment.workloads[0].space.parameters()[1..].iter();
+        parameters
+            .filter(|parameter| parameter.values.len() > 1 && !is_used(&parameter.name))
+            .map(|it| format!("neither the source nor the launch uses `{}`", it.name))
+            .collect()
+    }
+
+    /// For a build that fails on the name of an input or a derived value.
+    pub fn advice_on(&self, log: &str) -> Option<String> {
+        let parameters = self.experiment.workloads[0].space.parameters();
+        let is_undefined = |name: &&str| {
+            self.experiment.scope.get(name).is_some()
+                && parameters.iter().all(|parameter| parameter.name != *name)
+        };
+        let line =
+            (log.lines()).find(|it| it.contains("undeclared") || it.contains("undefined"))?;
+        let name = identifiers(line.split(['\'', '"']).nth(1)?).find(is_undefined)?;
+        Some(format!(
+            "only parameters are defined; for `{name}`, add options = [\"-D{name}={{{name}}}\"]"
+        ))
+    }
+
+    pub fn call(&self, trial: &Trial) -> Result<Call, Failure> {
         let (launch, values) = (self.launch, self.experiment.values(trial));
-        let plain = |template: &crate::spec::Template| template.plain(&values, |_| Vec::new());
+        let plain = |template: &Template| template.plain(&values, |_| Vec::new());
         let options: Vec<String> = self
             .spec
             .options
@@ -109,14 +94,14 @@ impl<'a> Caller<'a> {
                     )
                 })
                 .collect(),
-            source: self.source.clone(),
+            source: self.sources.joined.clone(),
             name: plain(&launch.name)?,
             options: options
                 .iter()
                 .flat_map(|option| option.split_whitespace())
                 .map(str::to_owned)
                 .collect(),
-            include: self.include.clone(),
+            include: self.sources.include.clone(),
         };
         let geometry = Geometry {
             dimensions: launch.extent.len().max(launch.local.len()),
@@ -130,11 +115,11 @@ impl<'a> Caller<'a> {
 
         let (mut arguments, mut buffers) = (Vec::new(), 0..);
         for argument in &self.spec.arguments {
-            arguments.push(match (&argument.passing, argument.element) {
+            let passed = match (&argument.passing, argument.element) {
                 (Passing::Scalar(value), Some(element)) => {
                     let (value, mut bytes) = (value.eval(&values)?, Vec::new());
                     let misfit = || {
-                        Fault::failed(
+                        Failure::new(
                             Status::Invalid,
                             format!(
                                 "the argument `{}` is {value}, which does not fit the type {}",
@@ -150,7 +135,8 @@ impl<'a> Caller<'a> {
                     Passed::LocalBytes(length.eval_size(&values)?.saturating_mul(element.bytes()))
                 }
                 _ => Passed::Buffer(buffers.next().unwrap_or_default()),
-            });
+            };
+            arguments.push((argument.name.clone(), passed));
         }
         Ok(Call {
             program,

@@ -13,6 +13,21 @@ use crate::spec::{Api, KernelSpec, Passing};
 use crate::target::{Host, TargetError};
 use crate::value::Value;
 
+impl Device {
+    pub fn kind(&self) -> &'static str {
+        match (self.is_gpu, self.is_cpu) {
+            (true, _) => "GPU",
+            (_, true) => "CPU",
+            _ => "accelerator",
+        }
+    }
+
+    /// What tells it from the machine's other devices.
+    pub fn place(&self) -> String {
+        (self.address.clone()).unwrap_or_else(|| format!("{}-{}", self.platform, self.index))
+    }
+}
+
 /// Asks a worker, since even listing devices runs a driver's code.
 pub fn list(api: Api, host: Host) -> Result<Vec<Device>, TargetError> {
     let limit = Limit {

@@ -25,6 +25,10 @@ impl Element {
         }
     }
 
+    pub fn is_float(self) -> bool {
+        self.kind() == 'f'
+    }
+
     pub fn name(self) -> String {
         format!("{}{}", self.kind(), 8 * self.bytes())
     }

@@ -8,21 +8,22 @@ mod driver;
 mod element;
 mod link;
 mod protocol;
+mod sources;
+mod station;
 mod worker;
 
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::{Build, Failure, Fault, Host, Sample, Setting, Target, TargetError, Worker};
-use crate::process::Limit;
+use super::{Failure, Fault, Host, Setting, Target, TargetError, Worker};
 use crate::quoting::quote;
-use crate::spec::{Element, Experiment, KernelSpec, Mistake, Trial};
+use crate::spec::{Experiment, KernelSpec, Mistake, Trial};
 use crate::store::{Record, Status};
-use crate::value::Value;
+use crate::value::{Name, Value};
 use calls::Caller;
-use link::{Link, Silence};
-use protocol::{Call, Dataset, Job, Reply, Request, Stage, Trouble};
+use protocol::{Call, Dataset, Job, Stage};
+use station::{KernelWorker, Station};
 
 pub use protocol::Device;
 pub use worker::{can_start_workers, serve_if_worker};
@@ -30,11 +31,8 @@ pub use worker::{can_start_workers, serve_if_worker};
 /// What a process's context and code take on a device, besides its buffers.
 const CONTEXT_BYTES: u64 = 768 << 20;
 
-/// A GPU that has rested this long may have lowered its clock, and is warmed up before timing:
-/// for longer the first time.
-const REST: Duration = Duration::from_millis(500);
-const WARM_UP: Duration = Duration::from_millis(20);
-const FIRST_WARM_UP: Duration = Duration::from_millis(200);
+/// A CPU's memory is the user's too, so a worker there holds this much of several workloads at most.
+const HELD_ON_A_CPU: u64 = 1 << 30;
 
 pub struct Kernel<'a> {
     experiment: &'a Experiment,
@@ -45,21 +43,12 @@ pub struct Kernel<'a> {
     /// How many workers each station has.
     crews: Mutex<Vec<usize>>,
     caller: Caller<'a>,
-    datasets: Vec<Dataset>,
+    reference: Option<Caller<'a>>,
+    /// By workload.
+    datasets: Vec<OnceLock<Dataset>>,
+    /// By workload: what its first run has shown to be odd.
+    doubts: Vec<OnceLock<Option<Name>>>,
     setting: Setting,
-}
-
-struct Station<'a> {
-    device: Device,
-    /// Processes whose workers have finished, kept since they are slow to start.
-    idle: Mutex<Vec<Link<'a>>>,
-    last_timed: Mutex<Option<Instant>>,
-}
-
-struct KernelWorker<'a, 'k> {
-    kernel: &'k Kernel<'a>,
-    station: usize,
-    link: Option<Link<'a>>,
 }
 
 impl<'a> Kernel<'a> {
@@ -69,66 +58,80 @@ impl<'a> Kernel<'a> {
         devices: Vec<Device>,
         host: Host<'a>,
     ) -> Result<Self, TargetError> {
-        let scratch = host.supervisor.scratch();
-        let caller = Caller::new(experiment, spec, &spec.launch, scratch.join("kernel"))?;
-        let reference = spec
-            .reference
-            .as_ref()
-            .map(|launch| Caller::new(experiment, spec, launch, scratch.join("reference")))
-            .transpose()?;
-        let dataset = |workload| {
-            let buffers = buffers::of_workload(experiment, spec, workload, scratch)?;
-            let call = reference
-                .as_ref()
-                .unwrap_or(&caller)
-                .call(&experiment.baseline(workload))
-                .map_err(|fault| match fault {
-                    Fault::Failed(failure) => reference_error(experiment, spec, &failure.message),
-                    _ => TargetError::Device("cannot describe the reference".to_owned()),
-                })?;
-            let is_needed = buffers
-                .iter()
-                .any(|buffer| buffer.is_checked() && buffer.expected.is_none());
-            Ok(Dataset {
-                workload,
-                buffers,
-                reference: is_needed.then_some(call),
-                reference_is_baseline: reference.is_none(),
-                tolerance: spec.tolerance,
-            })
+        let caller = |launch, name| {
+            Caller::new(
+                experiment,
+                spec,
+                launch,
+                &host.supervisor.scratch().join(name),
+            )
         };
-        let datasets = (0..experiment.workloads.len())
-            .map(dataset)
-            .collect::<Result<_, TargetError>>()?;
-        let device = &devices[0];
-        let setting = Setting {
-            compiler: device.compiler.as_str().into(),
-            device: Some(device.name.as_str().into()),
-            gpus: (devices.iter().filter(|device| !device.is_cpu))
-                .map(|device| {
-                    device
-                        .address
-                        .clone()
-                        .unwrap_or_else(|| format!("{}-{}", device.platform, device.index))
-                })
-                .collect(),
-            toolchain: device.driver.clone(),
-        };
-        let station = |device| Station {
-            device,
-            idle: Mutex::default(),
-            last_timed: Mutex::default(),
-        };
-        Ok(Kernel {
+        let (model, workloads) = (&devices[0], experiment.workloads.len());
+        let gpus = devices.iter().filter(|device| !device.is_cpu);
+        let kernel = Kernel {
             experiment,
             spec,
             host,
+            caller: caller(&spec.launch, "kernel")?,
+            reference: (spec.reference.as_ref().map(|it| caller(it, "reference"))).transpose()?,
+            datasets: vec![OnceLock::new(); workloads],
+            doubts: vec![OnceLock::new(); workloads],
+            setting: Setting {
+                compiler: model.compiler.as_str().into(),
+                device: Some(model.name.as_str().into()),
+                gpus: gpus.map(Device::place).collect(),
+                toolchain: model.driver.clone(),
+            },
             crews: vec![0; devices.len()].into(),
-            stations: devices.into_iter().map(station).collect(),
-            caller,
-            datasets,
-            setting,
-        })
+            stations: devices.into_iter().map(Station::new).collect(),
+        };
+        // A slip shows at once, except in datasets that grow, which may never be reached.
+        for workload in 0..if experiment.growth.is_some() {
+            1
+        } else {
+            workloads
+        } {
+            kernel.dataset(workload)?;
+        }
+        Ok(kernel)
+    }
+
+    fn dataset(&self, workload: usize) -> Result<&Dataset, TargetError> {
+        if let Some(dataset) = self.datasets[workload].get() {
+            return Ok(dataset);
+        }
+        let (experiment, scratch) = (self.experiment, self.host.supervisor.scratch());
+        let buffers = buffers::of_workload(experiment, self.spec, workload, scratch)?;
+        let call = (self.reference.as_ref().unwrap_or(&self.caller))
+            .call(&experiment.baseline(workload))
+            .map_err(|failure| self.reference_error(&failure.message))?;
+        let is_needed = (buffers.iter()).any(|it| it.is_checked() && it.expected.is_none());
+        Ok(self.datasets[workload].get_or_init(|| Dataset {
+            workload,
+            buffers,
+            reference: is_needed.then_some(call),
+            reference_is_baseline: self.reference.is_none(),
+            tolerance: self.spec.tolerance,
+        }))
+    }
+
+    /// What each worker keeps on the device. Loading a workload again costs far more than a
+    /// build, so a GPU has fewer workers before it has them do that.
+    fn held_bytes(&self) -> u64 {
+        let known = self.datasets.iter().filter_map(OnceLock::get);
+        let sizes = Vec::from_iter(known.map(Dataset::device_bytes));
+        let most = match self.model().is_cpu {
+            true => HELD_ON_A_CPU,
+            false => self.room_bytes().saturating_sub(CONTEXT_BYTES),
+        };
+        let largest = sizes.iter().copied().max().unwrap_or(0);
+        sizes.iter().sum::<u64>().min(most).max(largest)
+    }
+
+    /// On the fullest device.
+    fn room_bytes(&self) -> u64 {
+        let free = self.stations.iter().map(|it| it.device.free_bytes);
+        free.min().unwrap_or(0) / 10 * 9
     }
 
     fn model(&self) -> &Device {
@@ -140,48 +143,39 @@ impl<'a> Kernel<'a> {
             api: self.spec.api,
             device: self.stations[station].device.clone(),
             call: self.caller.call(trial)?,
-            dataset: self.datasets[trial.workload].clone(),
+            dataset: self.dataset(trial.workload)?.clone(),
             cold_cache: self.spec.cold_cache,
             energy: self.spec.energy,
-            has_double: self
-                .datasets
-                .iter()
-                .flat_map(|dataset| &dataset.buffers)
-                .any(|buffer| buffer.element == Element::F64),
+            held_bytes: self.held_bytes(),
         })
     }
 
     /// A failure outside the configuration's own stages is not recorded against it.
-    fn fault(&self, stage: Stage, failure: Failure) -> Fault {
+    fn fault(&self, stage: Stage, mut failure: Failure) -> Fault {
+        if let Some(advice) = self.caller.advice_on(&failure.message) {
+            failure.message = format!("{}\n{advice}", failure.message);
+        }
         match stage {
             Stage::Timed | Stage::Untimed => failure.into(),
-            Stage::Reference => {
-                reference_error(self.experiment, self.spec, &failure.message).into()
+            Stage::Reference => self.reference_error(&failure.message).into(),
+            Stage::Setup => {
+                let (device, cause) = (&self.model().name, failure.message);
+                TargetError::Device(format!("cannot set up {device}: {cause}")).into()
             }
-            Stage::Setup => TargetError::Device(format!(
-                "cannot set up {}: {}",
-                self.model().name,
-                failure.message
-            ))
-            .into(),
         }
     }
-}
 
-fn reference_error(experiment: &Experiment, spec: &KernelSpec, cause: &str) -> TargetError {
-    let (what, launch) = spec
-        .reference
-        .as_ref()
-        .map_or(("baseline", &spec.launch), |launch| {
-            ("reference kernel", launch)
-        });
-    experiment
-        .source
-        .error(Mistake::new(
+    fn reference_error(&self, cause: &str) -> TargetError {
+        let (what, launch) = match &self.spec.reference {
+            Some(launch) => ("reference kernel", launch),
+            None => ("baseline", &self.spec.launch),
+        };
+        let mistake = Mistake::new(
             launch.name.span.clone(),
             format!("the {what} fails\n{cause}"),
-        ))
-        .into()
+        );
+        self.experiment.source.error(mistake).into()
+    }
 }
 
 impl Target for Kernel<'_> {
@@ -190,36 +184,25 @@ impl Target for Kernel<'_> {
     }
 
     fn max_workers(&self) -> usize {
-        let sizes = || self.datasets.iter().map(Dataset::device_bytes);
-        let held = sizes()
-            .sum::<u64>()
-            .min(worker::HELD_BYTES)
-            .max(sizes().max().unwrap_or(0));
-        let fit = |Station { device, .. }: &Station| match device.exclusive {
+        let each = match self.stations.iter().any(|it| it.device.exclusive) {
             true => 1,
-            false => (device.free_bytes * 9 / 10 / (held + CONTEXT_BYTES)).max(1) as usize,
+            false => (self.room_bytes() / (self.held_bytes() + CONTEXT_BYTES)).max(1) as usize,
         };
-        // Workers are spread evenly.
-        self.stations.iter().map(fit).min().unwrap_or(1) * self.stations.len()
+        each * self.stations.len()
     }
 
     fn devices(&self) -> usize {
         self.stations.len()
     }
 
-    /// On the device that has the fewest. So the first, which confirms, is on the first device.
     fn worker(&self) -> Box<dyn Worker + '_> {
-        let mut crews = self.crews.lock();
-        let station = (0..crews.len()).min_by_key(|at| crews[*at]).unwrap_or(0);
-        crews[station] += 1;
-        Box::new(KernelWorker {
-            kernel: self,
-            station,
-            link: self.stations[station].idle.lock().pop(),
-        })
+        Box::new(KernelWorker::new(self))
     }
 
     fn annotate(&self, trial: &Trial, record: &mut Record) {
+        if record.baseline && record.status == Status::Ok {
+            record.message = self.doubts[trial.workload].get().copied().flatten();
+        }
         let Ok(Call {
             program, geometry, ..
         }) = self.caller.call(trial)
@@ -230,11 +213,11 @@ impl Target for Kernel<'_> {
         record.replay = (!words.is_empty()).then(|| words.join(" ").into());
 
         let (device, number) = (self.model(), |number: usize| Value::Int(number as i64));
-        let floats = self.datasets[trial.workload]
-            .buffers
-            .iter()
-            .map(|buffer| buffer.element)
-            .filter(|element| element.kind() == 'f');
+        let buffers = self.datasets[trial.workload]
+            .get()
+            .into_iter()
+            .flat_map(|it| &it.buffers);
+        let floats = buffers.map(|it| it.element).filter(|it| it.is_float());
         let details = [
             ("kernel.name", Some(program.name.as_str().into())),
             (
@@ -245,19 +228,7 @@ impl Target for Kernel<'_> {
                 "kernel.precision",
                 floats.map(|element| 8 * element.bytes()).max().map(number),
             ),
-            (
-                "device.type",
-                Some(
-                    if device.is_gpu {
-                        "GPU"
-                    } else if device.is_cpu {
-                        "CPU"
-                    } else {
-                        "accelerator"
-                    }
-                    .into(),
-                ),
-            ),
+            ("device.type", Some(device.kind().into())),
             ("device.vendor", Some(device.vendor.as_str().into())),
             ("device.driver", Some(device.driver.as_str().into())),
             (
@@ -277,132 +248,6 @@ impl Target for Kernel<'_> {
 
 impl Drop for Kernel<'_> {
     fn drop(&mut self) {
-        // All at once: a process takes a while to give up its context.
-        for station in &mut self.stations {
-            station.idle.get_mut().iter().for_each(Link::kill);
-        }
-    }
-}
-
-impl KernelWorker<'_, '_> {
-    fn ask(&mut self, request: &Request, what: &str, limit: Limit) -> Result<Reply, Fault> {
-        let kernel = self.kernel;
-        let is_used = self.link.is_some();
-        let mut link = self
-            .link
-            .take()
-            .map_or_else(|| Link::start(kernel.host, &kernel.experiment.folder), Ok)?;
-        let crashed = if matches!(request, Request::Build(_)) {
-            Status::BuildFailed
-        } else {
-            Status::Crashed
-        };
-        let answer = link.ask(request, limit);
-        let stage = link.stage;
-        let failure = match answer {
-            Err(Silence::Cancelled) => return Err(Fault::Cancelled),
-            Err(Silence::Died(_)) if limit.cancel.signal().is_some() => {
-                return Err(Fault::Cancelled);
-            }
-            Err(Silence::Died(exit)) => Failure {
-                out_of_memory: exit.contains("SIGKILL"),
-                ..Failure::new(crashed, format!("{what} ended its process: {exit}"))
-            },
-            Err(Silence::TimedOut(after)) => Failure::timed_out(what, after),
-            Ok(Reply::Trouble(Trouble::Unavailable(cause))) => {
-                return Err(TargetError::Device(cause).into());
-            }
-            Ok(Reply::Trouble(Trouble::Spoilt(failure))) => failure,
-            Ok(Reply::Trouble(Trouble::Failed(failure))) => {
-                self.link = Some(link);
-                return Err(kernel.fault(stage, failure));
-            }
-            Ok(answer) => {
-                self.link = Some(link);
-                return Ok(answer);
-            }
-        };
-        drop(link);
-        if is_used && matches!(stage, Stage::Setup | Stage::Reference) {
-            // An earlier kernel may have done damage that shows only now.
-            return self.ask(request, what, limit);
-        }
-        Err(kernel.fault(stage, failure))
-    }
-}
-
-fn out_of_turn() -> Fault {
-    TargetError::Device("a worker answered out of turn".to_owned()).into()
-}
-
-impl Worker for KernelWorker<'_, '_> {
-    fn device(&self) -> usize {
-        self.station
-    }
-
-    fn build(&mut self, trial: &Trial, limit: Limit) -> Result<Build, Fault> {
-        match self.ask(
-            &Request::Build(self.kernel.job(trial, self.station)?),
-            "the build",
-            limit,
-        )? {
-            Reply::Built { seconds } => Ok(Build {
-                seconds: Some(seconds),
-                ..Build::default()
-            }),
-            _ => Err(out_of_turn()),
-        }
-    }
-
-    fn run(&mut self, trial: &Trial, limit: Limit) -> Result<Sample, Fault> {
-        let kernel = self.kernel;
-        let station = &kernel.stations[self.station];
-        let warm_up = match *station.last_timed.lock() {
-            _ if station.device.is_cpu => Duration::ZERO,
-            None => FIRST_WARM_UP,
-            Some(last) if last.elapsed() > REST => WARM_UP,
-            Some(_) => Duration::ZERO,
-        };
-        let Reply::Ran(timing) = self.ask(
-            &Request::Run {
-                job: kernel.job(trial, self.station)?,
-                warm_up,
-            },
-            "the kernel",
-            limit,
-        )?
-        else {
-            return Err(out_of_turn());
-        };
-        *station.last_timed.lock() = Some(Instant::now());
-        let checked = kernel.datasets[trial.workload]
-            .buffers
-            .iter()
-            .filter(|buffer| buffer.is_checked());
-        let checked: Vec<&str> = checked.map(|buffer| buffer.name.as_str()).collect();
-        let protocol::Timing {
-            time_s,
-            resolution_s,
-            wall,
-            metrics,
-        } = timing;
-        Ok(Sample {
-            time_s,
-            wall,
-            resolution_s,
-            metrics,
-            check: Sample::check_of(&checked),
-            device: (kernel.stations.len() > 1).then_some(station.device.index),
-        })
-    }
-}
-
-impl Drop for KernelWorker<'_, '_> {
-    fn drop(&mut self) {
-        self.kernel.stations[self.station]
-            .idle
-            .lock()
-            .extend(self.link.take());
-        self.kernel.crews.lock()[self.station] -= 1;
+        self.stations.iter_mut().for_each(Station::close);
     }
 }

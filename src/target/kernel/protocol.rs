@@ -2,12 +2,14 @@
 //!
 //! A job is whole in itself, so a worker that replaces a dead one needs no history.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::spec::{Access, Api, Element, Memory, Tolerance};
+use crate::spec::{Access, Api, Comparison, Element, Memory, Tolerance};
+use crate::store::Status;
 use crate::target::Failure;
 use crate::value::Named;
 
@@ -56,6 +58,8 @@ pub struct Timing {
     /// What another run would take, checks included.
     pub wall: Duration,
     pub metrics: Named<f64>,
+    /// Signs of a slip in the spec, which no check would catch.
+    pub doubts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -73,6 +77,7 @@ pub struct Device {
     pub driver: String,
     pub is_gpu: bool,
     pub is_cpu: bool,
+    pub has_double: bool,
     /// Its place on the PCI bus, the same through both APIs.
     pub address: Option<String>,
     pub max_group: usize,
@@ -95,8 +100,8 @@ pub struct Job {
     pub dataset: Dataset,
     pub cold_cache: bool,
     pub energy: bool,
-    /// Whether any workload has a buffer of doubles.
-    pub has_double: bool,
+    /// The worker keeps several workloads' buffers on the device while they take no more than this.
+    pub held_bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -113,7 +118,7 @@ pub struct Program {
 pub struct Call {
     pub program: Program,
     pub geometry: Geometry,
-    pub arguments: Vec<Passed>,
+    pub arguments: Vec<(String, Passed)>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -152,7 +157,7 @@ pub struct Buffer {
     pub content: Content,
     pub access: Access,
     pub memory: Memory,
-    pub checked: bool,
+    pub comparison: Comparison,
     pub expected: Option<Content>,
 }
 
@@ -169,6 +174,27 @@ pub enum Content {
     },
 }
 
+impl Trouble {
+    pub fn failed(status: Status, message: impl Into<String>) -> Self {
+        Trouble::Failed(Failure::new(status, message))
+    }
+}
+
+impl fmt::Display for Geometry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sizes = |all: [usize; 3]| all.map(|size| size.to_string())[..self.dimensions].join("×");
+        write!(f, "{} threads", sizes(self.global))?;
+        match self.local {
+            Some(local) => write!(f, " in groups of {}", sizes(local))?,
+            None => write!(f, " without `local`")?,
+        }
+        match self.shared_bytes {
+            0 => Ok(()),
+            bytes => write!(f, " with {bytes} bytes of shared memory"),
+        }
+    }
+}
+
 impl Buffer {
     pub fn bytes(&self) -> usize {
         self.length * self.element.bytes()
@@ -179,7 +205,7 @@ impl Buffer {
     }
 
     pub fn is_checked(&self) -> bool {
-        self.is_written() && self.checked
+        self.is_written() && self.comparison != Comparison::Nothing
     }
 }
 

@@ -34,7 +34,11 @@ typedef unsigned long ulong;
 #define atomic_max atomicMax
 #define atomic_xchg atomicExch
 #define atomic_cmpxchg atomicCAS
+#define atomic_and atomicAnd
+#define atomic_or atomicOr
+#define atomic_xor atomicXor
 #define atomic_inc(pointer) atomicAdd(pointer, 1)
+#define atomic_dec(pointer) atomicSub(pointer, 1)
 
 #define mad(a, b, c) ((a) * (b) + (c))
 #define clamp(x, low, high) min(max(x, low), high)

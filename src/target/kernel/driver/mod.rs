@@ -6,17 +6,15 @@
 )]
 
 mod cuda;
-mod libcuda;
 mod nvml;
-mod nvrtc;
 mod opencl;
 
+use std::fmt;
 use std::path::PathBuf;
 
 use super::protocol::{Buffer, Device, Geometry, Trouble};
 use crate::spec::Element;
 use crate::store::Status;
-use crate::target::Failure;
 use crate::value::Named;
 
 pub use cuda::Cuda;
@@ -34,6 +32,9 @@ pub trait Driver: Sized {
 
     fn compile(&self, source: Source) -> Result<Self::Kernel, Trouble>;
 
+    /// `None` where the driver does not tell them.
+    fn parameters(kernel: &Self::Kernel) -> Option<&[Parameter]>;
+
     /// `registers` and `shared_bytes`, as far as the driver tells.
     fn resources(&self, kernel: &Self::Kernel) -> Named<f64>;
 
@@ -46,7 +47,8 @@ pub trait Driver: Sized {
     fn copy(&self, from: &Self::Memory, to: &Self::Memory, bytes: usize) -> Result<(), Trouble>;
 
     /// Launches `count` times, waits, and gives the seconds in all by the device's own clock.
-    /// `on_start` is called once nothing is left to compile.
+    /// `on_start` is called once nothing is left to compile. The caller has held the arguments
+    /// against [`Driver::parameters`].
     fn launch(
         &self,
         kernel: &Self::Kernel,
@@ -65,27 +67,74 @@ pub struct Source<'a> {
     pub include: &'a [PathBuf],
 }
 
-/// An argument, with its type or its description where it is one of the spec's.
+/// An argument. A buffer has its description where it is one of the spec's.
 pub enum Bound<'a, M> {
-    Scalar(&'a [u8], Option<Element>),
+    Scalar(&'a [u8]),
     LocalBytes(usize),
     Buffer(&'a M, Option<&'a Buffer>),
 }
 
-fn failed(status: Status, message: impl Into<String>) -> Trouble {
-    Trouble::Failed(Failure::new(status, message))
+/// What a driver tells of one of a kernel's parameters.
+pub enum Parameter {
+    Unknown,
+    Bytes(usize),
+    Declared {
+        name: String,
+        type_name: String,
+        place: Place,
+        /// What it is or points to, where that is a plain number.
+        element: Option<Element>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Value,
+    Local,
+    Buffer,
+}
+
+impl Parameter {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Parameter::Declared { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Parameter::Unknown => write!(f, "something else"),
+            Parameter::Bytes(bytes) => write!(f, "{bytes} bytes"),
+            Parameter::Declared {
+                name,
+                type_name,
+                place,
+                ..
+            } => {
+                let local = if *place == Place::Local {
+                    "__local "
+                } else {
+                    ""
+                };
+                write!(f, "`{local}{type_name} {name}`")
+            }
+        }
+    }
 }
 
 fn build_failed(log: &str) -> Trouble {
-    failed(
+    Trouble::failed(
         Status::BuildFailed,
         format!("the build failed\n{}", crate::target::fault::excerpt(log)),
     )
 }
 
-fn wrong_count(takes: usize, given: usize) -> Trouble {
-    failed(
+fn refused(geometry: Geometry, cause: impl fmt::Display) -> Trouble {
+    Trouble::failed(
         Status::Invalid,
-        format!("the kernel takes {takes} arguments, and the spec gives {given}"),
+        format!("the device refuses to launch {geometry}: {cause}"),
     )
 }

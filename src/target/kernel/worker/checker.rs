@@ -1,9 +1,9 @@
 //! Compares buffers on the device, where it takes a fraction of the time of reading them back.
 
-use crate::spec::{Api, Element, Tolerance};
-use crate::target::kernel::calls::PORTABLE_HEADER;
+use crate::spec::{Element, Tolerance};
 use crate::target::kernel::driver::{Bound, Driver, Source};
-use crate::target::kernel::protocol::{Geometry, Job, Trouble};
+use crate::target::kernel::protocol::{Device, Geometry, Trouble};
+use crate::target::kernel::sources::PORTABLE_HEADER;
 use crate::value::Value;
 
 const GROUP: usize = 256;
@@ -17,18 +17,12 @@ pub struct Checker<D: Driver> {
 }
 
 impl<D: Driver> Checker<D> {
-    pub fn new(driver: &D, job: &Job) -> Result<Self, Trouble> {
-        // Not every OpenCL device has doubles, but one that is given them must.
-        let has_double = job.has_double || job.api == Api::Cuda;
-        let text = format!(
-            "{}{PORTABLE_HEADER}{}",
-            if has_double {
-                "#define HAS_DOUBLE\n"
-            } else {
-                ""
-            },
-            include_str!("compare.cl")
-        );
+    pub fn new(driver: &D, device: &Device) -> Result<Self, Trouble> {
+        let (define, real) = match device.has_double {
+            true => ("#define HAS_DOUBLE\n", Element::F64),
+            false => ("", Element::F32),
+        };
+        let text = [define, PORTABLE_HEADER, include_str!("compare.cl")].concat();
         Ok(Checker {
             kernel: driver.compile(Source {
                 text: &text,
@@ -37,14 +31,8 @@ impl<D: Driver> Checker<D> {
                 include: &[],
             })?,
             first: driver.allocate(4)?,
-            real: if has_double {
-                Element::F64
-            } else {
-                Element::F32
-            },
-            group: GROUP
-                .min(job.device.max_group_sizes[0])
-                .min(job.device.max_group),
+            real,
+            group: GROUP.min(device.max_group_sizes[0]).min(device.max_group),
         })
     }
 
@@ -69,8 +57,7 @@ impl<D: Driver> Checker<D> {
             bytes
         });
         let [length_bytes, kind_bytes] = [length, kind].map(|number| (number as u32).to_le_bytes());
-        let scalars = [&length_bytes[..], &kind_bytes, &absolute, &relative]
-            .map(|bytes| Bound::Scalar(bytes, None));
+        let scalars = [&length_bytes[..], &kind_bytes, &absolute, &relative].map(Bound::Scalar);
         let buffer = |memory| Bound::Buffer(memory, None);
         let arguments: Vec<_> = [buffer(found), buffer(expected)]
             .into_iter()

@@ -1,8 +1,10 @@
 //! The inside of a worker process: it answers requests until its input closes.
 
 mod checker;
+mod expectation;
 mod resident;
 mod session;
+mod signature;
 mod timing;
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -18,9 +20,6 @@ use session::Session;
 
 /// The variable that makes this program a worker.
 pub(super) const MARK: &str = "TUNEWRIGHT_WORKER";
-
-/// A worker keeps several workloads' buffers on the device while they take no more than this.
-pub(super) const HELD_BYTES: u64 = 1 << 30;
 
 /// Reports a stage to the runner.
 type Announce<'a> = &'a dyn Fn(Stage);

@@ -6,8 +6,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::checker::Checker;
+use super::expectation::Expectation;
 use crate::spec::{Element, Tolerance};
-use crate::store::{Statistic, Status};
+use crate::store::Status;
 use crate::target::Failure;
 use crate::target::kernel::driver::{Bound, Driver};
 use crate::target::kernel::protocol::{Buffer, Content, Dataset, Passed, Trouble};
@@ -19,22 +20,21 @@ const GUARD_BYTES: usize = 4096;
 const READ_GUARD_BYTES: usize = 64;
 const CONSTANT_BYTES: usize = 64 << 10;
 
-/// The usual size of a buffer's values is taken from this many stretches of this many elements.
-const SAMPLED: usize = 64;
-
 /// Each buffer's first content, guard included.
 pub type Staged = Vec<Vec<u8>>;
 
 pub struct Resident<D: Driver> {
     buffers: Vec<Held<D>>,
     pub bytes: u64,
+    /// Whether a kernel that does nothing passes every check.
+    pub passes_unchanged: bool,
 }
 
 struct Held<D: Driver> {
     buffer: Buffer,
     live: D::Memory,
     pristine: D::Memory,
-    expected: Option<(D::Memory, Tolerance)>,
+    expected: Option<Expectation<D>>,
 }
 
 /// Whole words, so that buffers can be compared a word at a time.
@@ -115,31 +115,35 @@ impl<D: Driver> Resident<D> {
         Ok(Resident {
             buffers,
             bytes: dataset.device_bytes(),
+            passes_unchanged: false,
         })
     }
 
     /// Takes the expected contents from the spec, or else from what the reference has just written.
-    pub fn expect(&mut self, driver: &D, dataset: &Dataset) -> Result<(), Trouble> {
-        for held in self
-            .buffers
-            .iter_mut()
-            .filter(|held| held.buffer.is_checked())
-        {
-            let expected = match &held.buffer.expected {
+    pub fn expect(
+        &mut self,
+        driver: &D,
+        checker: &Checker<D>,
+        dataset: &Dataset,
+    ) -> Result<(), Trouble> {
+        let mut are_as_filled = Vec::new();
+        for held in (self.buffers.iter_mut()).filter(|held| held.buffer.is_checked()) {
+            let content = match &held.buffer.expected {
                 Some(content) => upload(driver, &materialise(&held.buffer, content)?)?,
                 None => duplicate(driver, &held.live, held.buffer.bytes())?,
             };
-            let tolerance = dataset
-                .tolerance
-                .map_or_else(|| usual_tolerance(driver, &held.buffer, &expected), Ok)?;
-            held.expected = Some((expected, tolerance));
+            let expected = Expectation::new(driver, &held.buffer, content, dataset.tolerance)?;
+            let breach = expected.breach(driver, checker, &held.buffer, &held.pristine)?;
+            are_as_filled.push(breach.is_none());
+            held.expected = Some(expected);
         }
+        self.passes_unchanged = !are_as_filled.is_empty() && !are_as_filled.contains(&false);
         Ok(())
     }
 
-    pub fn bind<'a>(&'a self, arguments: &'a [Passed]) -> Vec<Bound<'a, D::Memory>> {
-        let bind = |passed: &'a Passed| match passed {
-            Passed::Scalar(bytes, element) => Bound::Scalar(bytes, Some(*element)),
+    pub fn bind<'a>(&'a self, arguments: &'a [(String, Passed)]) -> Vec<Bound<'a, D::Memory>> {
+        let bind = |(_, passed): &'a (String, Passed)| match passed {
+            Passed::Scalar(bytes, _) => Bound::Scalar(bytes),
             Passed::LocalBytes(bytes) => Bound::LocalBytes(*bytes),
             Passed::Buffer(at) => {
                 Bound::Buffer(&self.buffers[*at].live, Some(&self.buffers[*at].buffer))
@@ -181,107 +185,28 @@ impl<D: Driver> Resident<D> {
 
     pub fn verify(&self, driver: &D, checker: &Checker<D>) -> Result<(), Trouble> {
         self.check_guards(driver)?;
-        for Held {
-            buffer,
-            live,
-            pristine,
-            expected,
-        } in &self.buffers
-        {
-            let (name, size) = (&buffer.name, buffer.element.bytes());
-            let message = if let Some((expected, tolerance)) = expected {
-                let Some(index) = checker.first_difference(
-                    driver,
-                    [live, expected],
-                    buffer.element,
-                    buffer.length,
-                    *tolerance,
-                )?
-                else {
-                    continue;
-                };
-                let value = |memory| {
-                    elements(driver, buffer.element, memory, index, 1)
-                        .map(|values| show(buffer.element, values[0]))
-                };
-                format!(
-                    "{name}[{index}] is {}, and {} is expected",
-                    value(live)?,
-                    value(expected)?
-                )
-            } else if !buffer.is_written() {
-                let Some(word) = checker.first_difference(
-                    driver,
-                    [live, pristine],
-                    Element::U32,
-                    buffer.bytes().div_ceil(4),
-                    Tolerance::EXACT,
-                )?
-                else {
-                    continue;
-                };
-                format!(
-                    "the kernel wrote near {name}[{}], although its `access` is \"read\"",
-                    4 * word / size
-                )
-            } else {
-                continue;
+        for held in &self.buffers {
+            let breach = match &held.expected {
+                Some(expected) => expected.breach(driver, checker, &held.buffer, &held.live)?,
+                None if held.buffer.is_written() => None,
+                None => held.stray_write(driver, checker)?,
             };
-            return Err(Trouble::Failed(Failure::new(Status::WrongOutput, message)));
+            if let Some(message) = breach {
+                return Err(Trouble::failed(Status::WrongOutput, message));
+            }
         }
         Ok(())
     }
 }
 
-fn show(element: Element, value: f64) -> String {
-    if matches!(element, Element::F16 | Element::F32) {
-        (value as f32).to_string()
-    } else {
-        value.to_string()
+impl<D: Driver> Held<D> {
+    fn stray_write(&self, driver: &D, checker: &Checker<D>) -> Result<Option<String>, Trouble> {
+        let (buffer, pair) = (&self.buffer, [&self.live, &self.pristine]);
+        let words = buffer.bytes().div_ceil(4);
+        let word = checker.first_difference(driver, pair, Element::U32, words, Tolerance::EXACT)?;
+        Ok(word.map(|word| {
+            let (name, index) = (&buffer.name, 4 * word / buffer.element.bytes());
+            format!("the kernel wrote near {name}[{index}], although its `access` is \"read\"")
+        }))
     }
-}
-
-fn elements<D: Driver>(
-    driver: &D,
-    element: Element,
-    memory: &D::Memory,
-    first: usize,
-    count: usize,
-) -> Result<Vec<f64>, Trouble> {
-    let mut bytes = vec![0; count * element.bytes()];
-    driver.read(memory, first * element.bytes(), &mut bytes)?;
-    Ok(bytes
-        .chunks(element.bytes())
-        .map(|bytes| element.decode(bytes))
-        .collect())
-}
-
-/// A sum that nearly cancels keeps the error of its terms. So the absolute part follows the usual
-/// size of the values: a fixed one would pass anything in a buffer of tiny numbers.
-fn usual_tolerance<D: Driver>(
-    driver: &D,
-    buffer: &Buffer,
-    expected: &D::Memory,
-) -> Result<Tolerance, Trouble> {
-    let mut sizes = Vec::new();
-    for first in (0..buffer.length).step_by(buffer.length.div_ceil(SAMPLED).max(SAMPLED)) {
-        let values = elements(
-            driver,
-            buffer.element,
-            expected,
-            first,
-            SAMPLED.min(buffer.length - first),
-        )?;
-        sizes.extend(
-            values
-                .into_iter()
-                .map(f64::abs)
-                .filter(|size| size.is_normal()),
-        );
-    }
-    let relative = buffer.element.usual_tolerance();
-    Ok(Tolerance {
-        absolute: relative * Statistic::Median.of(&sizes).unwrap_or(0.0),
-        relative,
-    })
 }

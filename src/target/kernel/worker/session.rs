@@ -1,7 +1,6 @@
 //! A worker's open device, with the kernels and the buffers that it holds.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -10,7 +9,8 @@ use indexmap::IndexMap;
 use super::checker::Checker;
 use super::resident::{self, Resident, Staged};
 use super::timing::Stopwatch;
-use super::{Announce, HELD_BYTES};
+use super::{Announce, signature};
+use crate::store::Status;
 use crate::target::Failure;
 use crate::target::kernel::driver::{Driver, Source};
 use crate::target::kernel::protocol::{Call, Job, Program, Stage, Timing, Trouble};
@@ -18,10 +18,14 @@ use crate::target::kernel::protocol::{Call, Job, Program, Stage, Timing, Trouble
 /// Enough for the baselines and the finalists; the least recently used goes first.
 const KERNELS_HELD: usize = 32;
 
+const UNCHANGED: &str = "the right answer is what the buffers were filled with, so a kernel that does nothing would pass; \
+    see that the inputs have a `fill`, and that the kernel has work";
+
 pub struct Session<D: Driver> {
     // The driver is last, so that it outlives what it has made.
     kernels: IndexMap<Program, Result<Rc<Built<D>>, Failure>>,
-    residents: HashMap<usize, Resident<D>>,
+    /// By workload, the one used last at the end.
+    residents: IndexMap<usize, Resident<D>>,
     /// The content of one workload's buffers, made while building, since that needs no lease.
     staged: Option<(usize, Staged)>,
     checker: Checker<D>,
@@ -44,9 +48,9 @@ impl<D: Driver> Session<D> {
         let ballast_bytes = (2 * job.device.cache_bytes as usize).max(256 << 20);
         Ok(Session {
             kernels: IndexMap::new(),
-            residents: HashMap::new(),
+            residents: IndexMap::new(),
             staged: None,
-            checker: Checker::new(&driver, job)?,
+            checker: Checker::new(&driver, &job.device)?,
             ballast: job
                 .cold_cache
                 .then(|| driver.allocate(ballast_bytes))
@@ -75,17 +79,23 @@ impl<D: Driver> Session<D> {
         warm_up: Duration,
         announce: Announce,
     ) -> Result<Timing, Trouble> {
-        let resident = match self.residents.remove(&job.dataset.workload) {
+        let resident = match self.residents.shift_remove(&job.dataset.workload) {
             Some(resident) => resident,
             None => self.load(job, announce)?,
         };
         announce(Stage::Untimed);
         let timing = self.kernel(&job.call.program).and_then(|built| {
-            self.stopwatch(job, &job.call, &built, &resident, announce)
-                .measure(warm_up)
+            let stopwatch = self.stopwatch(job, &job.call, &built, &resident, announce)?;
+            let order = D::parameters(&built.kernel)
+                .and_then(|parameters| signature::doubt_of_order(parameters, &job.call, job));
+            let idle = resident.passes_unchanged.then(|| UNCHANGED.to_owned());
+            Ok(Timing {
+                doubts: order.into_iter().chain(idle).collect(),
+                ..stopwatch.measure(warm_up)?
+            })
         });
         // A wrong kernel may have written anywhere, so its buffers are not used again.
-        if !matches!(&timing, Err(Trouble::Failed(failure)) if failure.status == crate::store::Status::WrongOutput)
+        if !matches!(&timing, Err(Trouble::Failed(failure)) if failure.status == Status::WrongOutput)
         {
             self.residents.insert(job.dataset.workload, resident);
         }
@@ -99,8 +109,11 @@ impl<D: Driver> Session<D> {
         built: &'a Built<D>,
         resident: &'a Resident<D>,
         announce: Announce<'a>,
-    ) -> Stopwatch<'a, D> {
-        Stopwatch {
+    ) -> Result<Stopwatch<'a, D>, Trouble> {
+        if let Some(parameters) = D::parameters(&built.kernel) {
+            signature::check(parameters, call, job)?;
+        }
+        Ok(Stopwatch {
             driver: &self.driver,
             checker: &self.checker,
             ballast: self.ballast.as_ref(),
@@ -109,22 +122,17 @@ impl<D: Driver> Session<D> {
             built,
             resident,
             announce,
-        }
+        })
     }
 
     /// Puts a workload's buffers on the device, with what is expected of them.
     fn load(&mut self, job: &Job, announce: Announce) -> Result<Resident<D>, Trouble> {
         let dataset = &job.dataset;
-        if self
-            .residents
-            .values()
-            .map(|resident| resident.bytes)
-            .sum::<u64>()
-            + dataset.device_bytes()
-            > HELD_BYTES
-        {
-            self.residents.clear();
-        }
+        let held = |all: &IndexMap<_, Resident<D>>| all.values().map(|it| it.bytes).sum::<u64>();
+        // Workloads come round in turn, so the one used last is the last to be needed again.
+        while held(&self.residents) + dataset.device_bytes() > job.held_bytes
+            && self.residents.pop().is_some()
+        {}
         let staged = match self
             .staged
             .take_if(|(workload, _)| *workload == dataset.workload)
@@ -144,12 +152,12 @@ impl<D: Driver> Session<D> {
             } else {
                 &as_reference
             };
-            self.stopwatch(job, call, &built, &resident, announce)
+            self.stopwatch(job, call, &built, &resident, announce)?
                 .first_launch()?;
             resident.check_guards(&self.driver)?;
         }
         announce(Stage::Setup);
-        resident.expect(&self.driver, dataset)?;
+        resident.expect(&self.driver, &self.checker, dataset)?;
         Ok(resident)
     }
 

@@ -8,9 +8,9 @@ use super::resident::Resident;
 use super::session::Built;
 use crate::spec::{Access, Element, Tolerance};
 use crate::store::Status;
-use crate::target::Failure;
 use crate::target::kernel::driver::{Driver, Nvml};
 use crate::target::kernel::protocol::{Call, Job, Stage, Timing, Trouble};
+use crate::value::Named;
 
 /// A shorter kernel is launched until this is filled, so the timer's step and the cost of
 /// starting and stopping it do not count.
@@ -50,10 +50,10 @@ impl<D: Driver> Stopwatch<'_, D> {
             time_s = self.batch(batch)?;
         }
         if time_s <= 0.0 {
-            return Err(Trouble::Failed(Failure::new(
+            return Err(Trouble::failed(
                 Status::Invalid,
                 "the device gave a time of zero",
-            )));
+            ));
         }
         let mut metrics = if self.job.energy {
             self.energy(time_s)?
@@ -66,6 +66,7 @@ impl<D: Driver> Stopwatch<'_, D> {
             resolution_s: self.job.device.resolution_s / batch as f64,
             wall: start.elapsed(),
             metrics,
+            doubts: Vec::new(),
         })
     }
 
@@ -121,7 +122,9 @@ impl<D: Driver> Stopwatch<'_, D> {
             .iter()
             .any(|buffer| buffer.access == Access::ReadWrite);
         if !is_in_place && self.ballast.is_none() {
-            return self.launch(count);
+            // Damage that is left here would be blamed on the next configuration.
+            let checked = |time_s| self.resident.check_guards(self.driver).map(|()| time_s);
+            return self.launch(count).and_then(checked).map_err(on_own_result);
         }
         // What comes between the launches takes time too, which only the start and end bound.
         let (start, mut times) = (Instant::now(), Vec::new());
@@ -134,7 +137,7 @@ impl<D: Driver> Stopwatch<'_, D> {
     }
 
     /// The GPU's power while it runs nothing but this kernel, between two moves of its counter.
-    fn energy(&self, time_s: f64) -> Result<crate::value::Named<f64>, Trouble> {
+    fn energy(&self, time_s: f64) -> Result<Named<f64>, Trouble> {
         let unavailable = || {
             Trouble::Unavailable(
                 "`energy` needs an NVIDIA GPU from Volta on, and its NVML library".to_owned(),
@@ -167,4 +170,11 @@ impl<D: Driver> Stopwatch<'_, D> {
             ("power_w".into(), watts),
         ])
     }
+}
+
+fn on_own_result(mut trouble: Trouble) -> Trouble {
+    if let Trouble::Spoilt(failure) = &mut trouble {
+        failure.message += ", when launched on its own result; a buffer that it also reads or adds to needs `access = \"read_write\"`";
+    }
+    trouble
 }

@@ -1,16 +1,19 @@
 //! CUDA, through its driver library and NVRTC. All work is on the default stream.
 
+mod libcuda;
+mod nvrtc;
+
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_uint};
 use std::ptr;
 
-use super::libcuda::{self as cu, Api, Code, Handle};
-use super::nvrtc::Nvrtc;
-use super::{Bound, Driver, Nvml, Source, build_failed, failed, wrong_count};
+use super::{Bound, Driver, Nvml, Parameter, Source, build_failed, refused};
 use crate::spec::Memory;
 use crate::store::Status;
 use crate::target::kernel::protocol::{Buffer, Device, Geometry, Trouble};
 use crate::value::Named;
+use libcuda::{self as cu, Api, Code, Handle};
+use nvrtc::Nvrtc;
 
 /// What cuda.h gives for `cuEventElapsedTime`.
 const RESOLUTION_S: f64 = 0.5e-6;
@@ -31,6 +34,7 @@ pub struct Function {
     api: &'static Api,
     module: Handle,
     function: Handle,
+    parameters: Vec<Parameter>,
     dynamic_bytes: Cell<c_int>,
 }
 
@@ -81,6 +85,7 @@ fn describe(api: &Api, nvrtc: &Nvrtc, index: usize) -> Result<Device, Trouble> {
         clock_mhz: read(cu::CLOCK_RATE_KHZ)? / 1000,
         compute_units: read(cu::MULTIPROCESSOR_COUNT)?,
         is_gpu: true,
+        has_double: true,
         address: Some(format!(
             "{:04x}:{:02x}:{:02x}.0",
             read(cu::PCI_DOMAIN)?,
@@ -121,7 +126,7 @@ impl Cuda {
                     self.api.copy(address, from.address, buffer.bytes()).check()
                 }
                 Code(1..) if buffer.memory == Memory::ConstantAndGlobal => Ok(()),
-                _ => Err(failed(
+                _ => Err(Trouble::failed(
                     Status::Invalid,
                     format!(
                         "the source has no `__constant__` variable `{}` of {} bytes",
@@ -133,37 +138,14 @@ impl Cuda {
         }
     }
 
-    /// CUDA takes any list of arguments, and would read past one that is too short.
-    fn check_parameters(&self, function: &Function, given: &[Vec<u8>]) -> Result<(), Trouble> {
-        let size_at = |index| {
+    fn parameters_of(&self, function: Handle) -> Vec<Parameter> {
+        let parameter = |index| {
             let (mut offset, mut bytes) = (0, 0);
             // SAFETY: both pointers are to live values.
-            (unsafe {
-                self.api
-                    .parameter(function.function, index, &mut offset, &mut bytes)
-            } == Some(Code(0)))
-            .then_some(bytes)
+            let code = unsafe { self.api.parameter(function, index, &mut offset, &mut bytes) };
+            (code == Some(Code(0))).then_some(Parameter::Bytes(bytes))
         };
-        let sizes: Vec<usize> = (0..).map_while(size_at).collect();
-        if self.api.has_parameter() && sizes.len() != given.len() {
-            return Err(wrong_count(sizes.len(), given.len()));
-        }
-        match sizes
-            .iter()
-            .zip(given)
-            .position(|(size, given)| *size != given.len())
-        {
-            Some(at) => Err(failed(
-                Status::Invalid,
-                format!(
-                    "argument {} takes {} bytes, and the spec's type has {}",
-                    at + 1,
-                    sizes[at],
-                    given[at].len()
-                ),
-            )),
-            None => Ok(()),
-        }
+        (0..).map_while(parameter).collect()
     }
 }
 
@@ -229,9 +211,14 @@ impl Driver for Cuda {
                 api,
                 module,
                 function,
+                parameters: self.parameters_of(function),
                 dynamic_bytes: Cell::new(0),
             })
         }
+    }
+
+    fn parameters(function: &Function) -> Option<&[Parameter]> {
+        function.api.has_parameter().then_some(&function.parameters)
     }
 
     fn resources(&self, function: &Function) -> Named<f64> {
@@ -296,7 +283,7 @@ impl Driver for Cuda {
         let mut parameters = Vec::new();
         for argument in arguments {
             match argument {
-                Bound::Scalar(bytes, _) => parameters.push(bytes.to_vec()),
+                Bound::Scalar(bytes) => parameters.push(bytes.to_vec()),
                 Bound::LocalBytes(_) => {}
                 Bound::Buffer(memory, buffer) => {
                     let constant = buffer.filter(|buffer| buffer.memory != Memory::Global);
@@ -309,7 +296,6 @@ impl Driver for Cuda {
                 }
             }
         }
-        self.check_parameters(function, &parameters)?;
         let pointers: Vec<*const u8> = parameters.iter().map(|bytes| bytes.as_ptr()).collect();
         let narrow = |size: usize| c_uint::try_from(size).unwrap_or(c_uint::MAX);
         let block = geometry.local.unwrap_or([1; 3]);
@@ -320,10 +306,7 @@ impl Driver for Cuda {
         let (api, [start, end], shared) = (self.api, self.events, narrow(geometry.shared_bytes));
         let accepted = |code: Code| match code {
             // The invalid value, and the launch that is out of resources. Neither sticks.
-            Code(1 | 701) => Err(failed(
-                Status::Invalid,
-                format!("the device refuses the launch: {}", code.name()),
-            )),
+            Code(1 | 701) => Err(refused(geometry, code.name())),
             code => code.check(),
         };
         on_start.inspect(|on_start| on_start());

@@ -7,7 +7,7 @@ use std::{env, ptr};
 use dlopen2::raw::Library;
 use dlopen2::wrapper::{Container, WrapperApi};
 
-use super::{Source, build_failed};
+use crate::target::kernel::driver::{Source, build_failed};
 use crate::target::kernel::protocol::Trouble;
 
 type Program = *mut c_void;
@@ -19,6 +19,12 @@ const NAMES: [&str; 4] = [
     "libnvrtc.so",
 ];
 
+/// The C library's headers that kernels include, and the text that stands in for each.
+const STANDARD_HEADERS: [&str; 8] = [
+    "assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib",
+];
+const STAND_IN: &str = include_str!("standard.h");
+
 #[derive(WrapperApi)]
 struct Api {
     #[dlopen2_name = "nvrtcVersion"]
@@ -29,8 +35,8 @@ struct Api {
         source: *const c_char,
         name: *const c_char,
         headers: c_int,
-        contents: *const c_void,
-        names: *const c_void,
+        contents: *const *const c_char,
+        names: *const *const c_char,
     ) -> c_int,
     #[dlopen2_name = "nvrtcDestroyProgram"]
     destroy: unsafe extern "C" fn(program: *mut Program) -> c_int,
@@ -132,10 +138,15 @@ impl Nvrtc {
             .chain(["--device-as-default-execution-space".to_owned()]);
         let c_text =
             |text: &str| CString::new(text).map_err(|error| build_failed(&error.to_string()));
-        let options: Vec<CString> = options
-            .map(|option| c_text(&option))
-            .collect::<Result<_, _>>()?;
-        let pointers: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
+        let headers = (STANDARD_HEADERS.iter())
+            .flat_map(|name| [format!("{name}.h"), format!("c{name}")])
+            .filter(|name| !source.include.iter().any(|own| own.join(name).is_file()));
+        let [options, headers] = [Vec::from_iter(options), Vec::from_iter(headers)]
+            .map(|texts| Result::<Vec<_>, _>::from_iter(texts.iter().map(|text| c_text(text))));
+        let (options, headers, stand_in) = (options?, headers?, c_text(STAND_IN)?);
+        let [pointers, header_names] = [&options, &headers]
+            .map(|texts| Vec::from_iter(texts.iter().map(|text| text.as_ptr())));
+        let header_texts = vec![stand_in.as_ptr(); headers.len()];
         let (text, name, api) = (c_text(source.text)?, c_text(source.name)?, &self.api);
 
         // SAFETY: every string outlives the program, each output has the size that NVRTC has just
@@ -146,9 +157,9 @@ impl Nvrtc {
                 &mut program,
                 text.as_ptr(),
                 c"kernel".as_ptr(),
-                0,
-                ptr::null(),
-                ptr::null(),
+                headers.len() as c_int,
+                header_texts.as_ptr(),
+                header_names.as_ptr(),
             ) == 0
                 && api.add_name(program, name.as_ptr()) == 0
                 && api.compile(program, pointers.len() as c_int, pointers.as_ptr()) == 0

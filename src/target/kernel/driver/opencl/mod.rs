@@ -1,5 +1,8 @@
 //! OpenCL.
 
+mod built;
+mod devices;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,17 +13,15 @@ use std::{ptr, thread};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
-use opencl3::device::{self, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
+use opencl3::device;
 use opencl3::error_codes::{self as codes, ClError};
 use opencl3::event::{CL_RUNNING, Event};
 use opencl3::kernel::{self, Kernel};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::platform::{Platform, get_platforms};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use super::{Bound, Driver, Nvml, Source, build_failed, failed, wrong_count};
-use crate::spec::Element;
+use super::{Bound, Driver, Parameter, Source, build_failed, refused};
 use crate::store::Status;
 use crate::target::Failure;
 use crate::target::kernel::protocol::{Device, Geometry, Trouble};
@@ -39,8 +40,7 @@ pub struct OpenCl {
 pub struct Compiled {
     kernel: Kernel,
     registers: Option<f64>,
-    /// The type that each parameter has or points to, where that is one of the floats.
-    floats: Vec<Option<Element>>,
+    parameters: Vec<Parameter>,
 }
 
 /// After an error in the midst of work, the context cannot be trusted.
@@ -56,110 +56,6 @@ impl From<ClError> for Trouble {
             message: format!("OpenCL reports {error} ({})", error.0),
             out_of_memory,
         })
-    }
-}
-
-fn platforms() -> Result<Vec<Platform>, Trouble> {
-    match get_platforms() {
-        Err(ClError(codes::DLOPEN_RUNTIME_LOAD_FAILED)) => Err(Trouble::Unavailable(
-            "OpenCL's library, libOpenCL.so.1, is not installed. Install your GPU's driver, or for the CPU the package pocl-opencl-icd.".to_owned(),
-        )),
-        // With no platform, the loader gives an error rather than an empty list.
-        platforms => Ok(platforms.unwrap_or_default()),
-    }
-}
-
-fn describe(platform: &Platform, device: device::Device) -> Result<Device, ClError> {
-    let nvidia_address = || Some((device.pci_bus_id_nv().ok()?, device.pci_slot_id_nv().ok()?));
-    let address = match device.pcibusinfokhr_intel() {
-        Ok(place) => Some(format!(
-            "{:04x}:{:02x}:{:02x}.0",
-            place.pci_domain, place.pci_bus, place.pci_device
-        )),
-        Err(_) => nvidia_address().map(|(bus, slot)| format!("0000:{bus:02x}:{:02x}.0", slot >> 3)),
-    };
-    let (sizes, kind) = (device.max_work_item_sizes()?, device.dev_type()?);
-    let capability = device
-        .compute_capability_major_nv()
-        .ok()
-        .zip(device.compute_capability_minor_nv().ok());
-    let mut described = Device {
-        name: device.name()?.trim().to_owned(),
-        compiler: format!(
-            "OpenCL ({} {})",
-            platform.name()?.trim(),
-            device.driver_version()?.trim()
-        ),
-        driver: platform.version()?,
-        vendor: device.vendor()?,
-        architecture: capability.map(|(major, minor)| format!("SM{major}.{minor}")),
-        clock_mhz: device.max_clock_frequency()? as usize,
-        compute_units: device.max_compute_units()? as usize,
-        is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
-        is_cpu: kind & CL_DEVICE_TYPE_CPU != 0,
-        address,
-        max_group: device.max_work_group_size()?,
-        max_group_sizes: [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)),
-        declared_local_bytes: device.local_mem_size()?,
-        local_bytes: device.local_mem_size()?,
-        free_bytes: device.global_mem_size()?,
-        cache_bytes: device.global_mem_cache_size()?,
-        resolution_s: device.profiling_timer_resolution()? as f64 * 1e-9,
-        ..Device::default()
-    };
-    if device.vendor_id()? == NVIDIA {
-        Nvml::complete(&mut described);
-    }
-    Ok(described)
-}
-
-/// NVIDIA's compiler ignores `#line`, and counts lines in the joined text.
-fn in_own_files(log: &str, text: &str) -> String {
-    let relocate = |line: &str| {
-        let (number, rest) = line.strip_prefix("<kernel>:")?.split_once(':')?;
-        let before: Vec<&str> = text.lines().take(number.parse().ok()?).collect();
-        let (offset, file) = before
-            .iter()
-            .rev()
-            .enumerate()
-            .find_map(|(offset, line)| Some((offset, line.strip_prefix("#line 1 ")?)))?;
-        Some(format!("{}:{offset}:{rest}", file.trim_matches('"')))
-    };
-    log.lines()
-        .map(|line| relocate(line).unwrap_or_else(|| line.to_owned()) + "\n")
-        .collect()
-}
-
-fn float_at(kernel: &Kernel, index: u32) -> Option<Element> {
-    let name = kernel.get_arg_type_name(index).ok()?;
-    let pointee = name.strip_suffix('*');
-    match pointee.map_or(&*name, |vector| vector.trim_end_matches(char::is_numeric)) {
-        "half" => Some(Element::F16),
-        "float" => Some(Element::F32),
-        "double" => Some(Element::F64),
-        _ => None,
-    }
-}
-
-impl Compiled {
-    /// A driver takes any bytes of the right size, which as another type of float are only noise.
-    /// A scratch buffer is the kernel's to use as it likes.
-    fn check_floats(&self, arguments: &[Bound<Buffer<u8>>]) -> Result<(), Trouble> {
-        for (at, (argument, taken)) in (1..).zip(arguments.iter().zip(&self.floats)) {
-            let given = match argument {
-                Bound::Scalar(_, element) => *element,
-                Bound::Buffer(_, Some(buffer)) if buffer.checked => {
-                    Some(buffer.element).filter(|element| element.kind() == 'f')
-                }
-                _ => None,
-            };
-            if let Some((given, taken)) = given.zip(*taken).filter(|(a, b)| a != b) {
-                let (given, taken) = (given.name(), taken.name());
-                let message = format!("argument {at} is of {given}, and the kernel takes {taken}");
-                return Err(failed(Status::Invalid, message));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -187,15 +83,11 @@ impl OpenCl {
         kernel: &Kernel,
         arguments: &[Bound<Buffer<u8>>],
     ) -> Result<(), Trouble> {
-        let takes = kernel.num_args()? as usize;
-        if takes != arguments.len() {
-            return Err(wrong_count(takes, arguments.len()));
-        }
         for (index, argument) in (0..).zip(arguments) {
             // SAFETY: each pointer and size describe one live value, which the driver copies.
             let set = unsafe {
                 match argument {
-                    Bound::Scalar(bytes, _) => kernel::set_kernel_arg(
+                    Bound::Scalar(bytes) => kernel::set_kernel_arg(
                         kernel.get(),
                         index,
                         bytes.len(),
@@ -207,7 +99,7 @@ impl OpenCl {
                 }
             };
             set.map_err(|error| {
-                failed(
+                Trouble::failed(
                     Status::Invalid,
                     format!(
                         "argument {} does not have the type that the kernel takes: {error}",
@@ -225,38 +117,11 @@ impl Driver for OpenCl {
     type Kernel = Compiled;
 
     fn devices() -> Result<Vec<Device>, Trouble> {
-        let mut devices = Vec::new();
-        for (at, platform) in platforms()?.iter().enumerate() {
-            for (index, id) in platform
-                .get_devices(CL_DEVICE_TYPE_ALL)
-                .unwrap_or_default()
-                .into_iter()
-                .enumerate()
-            {
-                devices.push(Device {
-                    platform: at,
-                    index,
-                    ..describe(platform, device::Device::new(id))?
-                });
-            }
-        }
-        if devices.is_empty() {
-            return Err(Trouble::Unavailable("OpenCL finds no device. Install your GPU's driver, or for the CPU the package pocl-opencl-icd.".to_owned()));
-        }
-        Ok(devices)
+        devices::all()
     }
 
     fn open(wanted: &Device) -> Result<Self, Trouble> {
-        let id = platforms()?.get(wanted.platform).and_then(|platform| {
-            platform
-                .get_devices(CL_DEVICE_TYPE_ALL)
-                .ok()?
-                .get(wanted.index)
-                .copied()
-        });
-        let device = device::Device::new(
-            id.ok_or_else(|| Trouble::Unavailable(format!("{} is gone", wanted.name)))?,
-        );
+        let device = devices::find(wanted)?;
         let context = Context::from_device(&device)?;
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
         Ok(OpenCl {
@@ -286,14 +151,14 @@ impl Driver for OpenCl {
         let mut build =
             |more: &str| program.build(&[self.device.id()], &(options.join(" ") + more));
         // With that option, NVIDIA's compiler fails on a kernel that has no arguments.
-        let built = build(" -cl-kernel-arg-info").or_else(|_| build(""));
+        let outcome = build(" -cl-kernel-arg-info").or_else(|_| build(""));
         let log = program.get_build_log(self.device.id()).unwrap_or_default();
-        match built {
+        match outcome {
             Err(error) if error.0 == codes::CL_OUT_OF_HOST_MEMORY => return Err(error.into()),
             Err(error) => {
                 return Err(build_failed(&format!(
                     "{}\n{error}",
-                    in_own_files(&log, source.text)
+                    built::in_own_files(&log, source.text)
                 )));
             }
             Ok(()) => {}
@@ -305,16 +170,16 @@ impl Driver for OpenCl {
                 program.kernel_names()
             ))
         })?;
-        let usage = log
-            .split_once(&format!("'{}'", source.name))
-            .and_then(|(_, rest)| rest.split_once("Used ")?.1.split_once(" registers"));
+        let parameter = |at| built::parameter(&kernel, at).unwrap_or(Parameter::Unknown);
         Ok(Compiled {
-            floats: (0..kernel.num_args()?)
-                .map(|at| float_at(&kernel, at))
-                .collect(),
+            parameters: (0..kernel.num_args()?).map(parameter).collect(),
+            registers: built::registers(&log, source.name),
             kernel,
-            registers: usage.and_then(|(count, _)| count.parse().ok()),
         })
+    }
+
+    fn parameters(compiled: &Compiled) -> Option<&[Parameter]> {
+        Some(&compiled.parameters)
     }
 
     fn resources(&self, compiled: &Compiled) -> Named<f64> {
@@ -385,7 +250,6 @@ impl Driver for OpenCl {
         count: usize,
         on_start: Option<&dyn Fn()>,
     ) -> Result<f64, Trouble> {
-        compiled.check_floats(arguments)?;
         self.set_arguments(&compiled.kernel, arguments)?;
         let local = geometry
             .local
@@ -408,10 +272,7 @@ impl Driver for OpenCl {
                 codes::CL_MEM_OBJECT_ALLOCATION_FAILURE | codes::CL_OUT_OF_HOST_MEMORY => {
                     error.into()
                 }
-                _ => failed(
-                    Status::Invalid,
-                    format!("the device refuses the launch: {error}"),
-                ),
+                _ => refused(geometry, error),
             })
         };
         let events: Vec<Event> = (0..count).map(enqueue).collect::<Result<_, _>>()?;

@@ -1,0 +1,85 @@
+//! Holds the spec's arguments against the kernel's parameters. A driver takes any bytes of the
+//! right size, and CUDA any list of them, so a slip would give noise or a crash.
+
+use crate::spec::{Api, Comparison, Element, Memory};
+use crate::store::Status;
+use crate::target::kernel::driver::{Parameter, Place};
+use crate::target::kernel::protocol::{Buffer, Call, Job, Passed, Trouble};
+
+const POINTER_BYTES: usize = 8;
+
+pub fn check(parameters: &[Parameter], call: &Call, job: &Job) -> Result<(), Trouble> {
+    let given = as_parameters(call, job);
+    if parameters.len() != given.len() {
+        let names = Vec::from_iter(parameters.iter().filter_map(Parameter::name)).join(", ");
+        let names = format!(" ({names})").replace(" ()", "");
+        let (takes, gives) = (parameters.len(), given.len());
+        let message =
+            format!("the kernel takes {takes} arguments{names}, and the spec gives {gives}");
+        return Err(Trouble::failed(Status::Invalid, message));
+    }
+    for (number, (parameter, (name, passed))) in (1..).zip(parameters.iter().zip(given)) {
+        if let Some(what) = misfit(parameter, passed, &job.dataset.buffers) {
+            let message =
+                format!("argument {number}, `{name}`, is {what}, and the kernel takes {parameter}");
+            return Err(Trouble::failed(Status::Invalid, message));
+        }
+    }
+    Ok(())
+}
+
+/// Arguments go by position, and two of one type may have changed places.
+pub fn doubt_of_order(parameters: &[Parameter], call: &Call, job: &Job) -> Option<String> {
+    let mut given = as_parameters(call, job).into_iter().enumerate();
+    given.find_map(|(at, (name, _))| {
+        let own = parameters.iter().position(|it| it.name() == Some(name))?;
+        let taken_for = parameters[at].name().filter(|_| own != at)?;
+        Some(format!(
+            "arguments go by their order, so the spec's `{name}` is the kernel's `{taken_for}`"
+        ))
+    })
+}
+
+fn as_parameters<'a>(call: &'a Call, job: &Job) -> Vec<(&'a str, &'a Passed)> {
+    let is_a_variable = |passed: &Passed| matches!(passed, Passed::Buffer(at) if job.dataset.buffers[*at].memory == Memory::Constant);
+    let arguments = call.arguments.iter();
+    arguments
+        .filter(|(_, passed)| job.api == Api::OpenCl || !is_a_variable(passed))
+        .map(|(name, passed)| (name.as_str(), passed))
+        .collect()
+}
+
+/// What is passed, unless the parameter can take it.
+fn misfit(parameter: &Parameter, passed: &Passed, buffers: &[Buffer]) -> Option<String> {
+    let fits = match (parameter, passed) {
+        (Parameter::Unknown, _) => true,
+        (Parameter::Bytes(size), Passed::Scalar(bytes, _)) => *size == bytes.len(),
+        (Parameter::Bytes(size), _) => *size == POINTER_BYTES,
+        (Parameter::Declared { place, element, .. }, passed) => match (place, passed) {
+            (Place::Value, Passed::Scalar(_, given)) => {
+                element.is_none_or(|taken| is_scalar_of(*given, taken))
+            }
+            (Place::Buffer, Passed::Buffer(at)) => {
+                element.is_none_or(|taken| is_buffer_of(&buffers[*at], taken))
+            }
+            (place, passed) => matches!((place, passed), (Place::Local, Passed::LocalBytes(_))),
+        },
+    };
+    (!fits).then(|| match passed {
+        Passed::Scalar(_, element) => format!("a scalar of {}", element.name()),
+        Passed::LocalBytes(_) => "local memory".to_owned(),
+        Passed::Buffer(at) => format!("a buffer of {}", buffers[*at].element.name()),
+    })
+}
+
+/// Where there is no `half`, its bits go in a `ushort`.
+fn is_scalar_of(given: Element, taken: Element) -> bool {
+    given.bytes() == taken.bytes()
+        && (given.is_float() == taken.is_float() || given == Element::F16)
+}
+
+/// Kernels read integers as wider ones and as bits, and use a scratch buffer as they like.
+fn is_buffer_of(given: &Buffer, taken: Element) -> bool {
+    let are_floats = given.element.is_float() && taken.is_float();
+    given.element == taken || !are_floats || given.comparison == Comparison::Nothing
+}
