@@ -211,10 +211,13 @@ pub fn with_open_target<T>(
     }
     if !reasons.is_empty() {
         let shown = abridged(reasons.into_iter(), REASONS_SHOWN);
-        observer(Event::Note(&format!(
-            "starting afresh: {}",
-            shown.join(", ")
-        )));
+        let news = match options.part {
+            Part::Confirm => {
+                "some stored times do not compare with this machine's, so their finalists are measured here"
+            }
+            _ => "starting afresh",
+        };
+        observer(Event::Note(&format!("{news}: {}", shown.join(", "))));
     }
 
     let stamp = Record {

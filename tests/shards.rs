@@ -180,6 +180,25 @@ fn finalists_of_another_kind_of_machine_are_confirmed_here_and_nothing_is_search
 }
 
 #[test]
+fn confirming_names_the_datasets_of_a_lost_shard() {
+    let project = valley("[params]\nX = 'range(500)'\n[inputs]\nN = [1, 2, 3]");
+    let warnings = |shard| {
+        project.succeed(&format!("collect spec.toml --budget 3 --shard {shard}/2"));
+        let said = project.succeed("collect spec.toml --confirm-only").stderr;
+        Vec::from_iter(
+            said.lines()
+                .filter(|line| line.starts_with("warning"))
+                .map(String::from),
+        )
+    };
+    assert_eq!(
+        warnings(2),
+        ["warning: spec: no shard has searched N=1, N=3"]
+    );
+    assert_eq!(warnings(1), [""; 0]);
+}
+
+#[test]
 fn winners_are_dealt_out_from_a_folder_that_the_shards_do_not_change() {
     let project = timed(
         "echo took $((X == N ? 50 : 100)).000 s",

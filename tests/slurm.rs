@@ -46,11 +46,13 @@ impl Cluster {
 
     fn collect(&self, project: &Project, arguments: &str) -> support::Output {
         let arguments =
-            format!("collect spec.toml --slurm --jobs 1 --plot-formats svg {arguments}");
+            format!("collect --plot-formats svg --slurm --jobs 1 spec.toml {arguments}");
         finish(
             project
                 .command(&arguments)
-                .env("SLURM_CONF", &self.configuration),
+                .env("SLURM_CONF", &self.configuration)
+                // A user's own view of the queue must hide nothing from tunewright.
+                .env("SQUEUE_STATES", "suspended"),
         )
     }
 
@@ -162,6 +164,27 @@ fn the_last_job_names_a_missing_shard_and_the_same_command_fills_it_in() {
 
     assert_eq!(cluster.collect(&project, "--shards 2").status, 0);
     assert_eq!(column(&project.searched(), "status"), ["ok"; 10]);
+}
+
+#[test]
+fn a_shard_is_missing_for_a_spec_that_fails_there_and_not_for_one_that_fails_everywhere() {
+    let (Some(cluster), project) = (Cluster::start(), Project::new("[program]\nrun = 'exit 1'"))
+    else {
+        return;
+    };
+    let run = "test x$(printenv SLURM_ARRAY_TASK_ID) != x2";
+    project.write(
+        "some.toml",
+        format!("[program]\nrun = '{run}'\n[params]\nX = 'range(3)'"),
+    );
+    let output = cluster.collect(&project, "some.toml --shards 2");
+    assert_eq!(output.status, 2, "{}", output.stderr);
+    let causes = [
+        "1 of 2 specs failed: spec",
+        "missing 1 of 2 shards",
+        "shard 2/2 failed on some;",
+    ];
+    assert_mentions(&output.stderr, &causes);
 }
 
 #[test]

@@ -8,22 +8,23 @@ use indexmap::IndexMap;
 
 use super::collect::{self, Turn, unless_interrupted};
 use super::exit::{Exit, note, print};
-use super::for_all::ForAll;
+use super::for_all::{Bound, ForAll};
 use super::progress::Progress;
 use super::setup::Changes;
 use super::summary::Summary;
 use super::{analyze, slurm};
-use crate::analysis::units::counted;
+use crate::analysis::units::{abridged, counted};
 use crate::campaign::{Campaign, Entry, Selection};
 use crate::process::Cancel;
 use crate::report::inert;
-use crate::shard::{Part, Shard};
-use crate::slurm::{Job, Role};
+use crate::shard::{self, Part, Shard};
+use crate::slurm::Job;
 use crate::spec::Experiment;
 use crate::store::Record;
 use crate::value::Name;
 
 const HEADING: &str = "Campaigns and shards";
+const LOST_SHOWN: usize = 5;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -53,14 +54,19 @@ pub struct Args {
     slurm: slurm::Options,
 }
 
-/// What the experiments so far have given.
+/// By compiler, experiment and workload.
+type FlagRecords = IndexMap<Name, Vec<Vec<Vec<Record>>>>;
+
+/// What the experiments so far have given, as far as the ending needs it.
 #[derive(Default)]
 struct Results {
+    specs: usize,
     summaries: Vec<Summary>,
-    /// Each workload's, where a report needs them.
-    records: Vec<Vec<Record>>,
-    /// By compiler, those of each experiment whose flags vary.
-    flag_records: IndexMap<Name, Vec<Vec<Vec<Record>>>>,
+    out: Option<PathBuf>,
+    /// For the report in `out`.
+    records: Vec<Record>,
+    compares_flags: bool,
+    flag_records: FlagRecords,
     /// Each label, with its exit status.
     failures: Vec<(String, u8)>,
 }
@@ -74,7 +80,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
     match job {
         Some(job) => {
             let outcome = args.conduct(Some(&job), &cancel);
-            slurm::leave(&job, args.slurm.shards as usize, outcome, &cancel)
+            slurm::leave(&job, outcome, &cancel)
         }
         None if args.slurm.slurm => {
             // A slip shows now, and not after hours in the queue.
@@ -106,77 +112,52 @@ impl Args {
         Ok(campaign)
     }
 
-    fn shard(&self, job: Option<&Job>) -> Option<Shard> {
-        match job.map(|job| job.role) {
-            Some(Role::Shard(number)) => format!("{number}/{}", self.slurm.shards).parse().ok(),
-            _ => self.shard,
-        }
-    }
-
     fn conduct(&self, job: Option<&Job>, cancel: &Cancel) -> Result<(), Exit> {
         let (Campaign { entries, unusable }, solutions) =
             (self.load()?, self.collector.solutions()?);
-        let (count, total, shard) = (
-            entries.len(),
-            entries.len() + unusable.len(),
-            self.shard(job),
-        );
-        let out = (self.out.clone().or(job.map(|_| "reports".into()))).filter(|_| shard.is_none());
-        let mut results = Results::default();
+        let (count, shard) = (entries.len(), job.map_or(self.shard, Job::shard));
+        let out = self.out.clone().or(job.map(|_| "reports".into()));
+        let mut results = Results {
+            specs: count + unusable.len(),
+            out: out.filter(|_| shard.is_none()),
+            compares_flags: count > 1 && shard.is_none(),
+            ..Results::default()
+        };
         // Under Slurm, the last job alone answers for a spec that no shard can read.
-        let unusable = unusable.iter().filter(|_| job.is_none() || shard.is_none());
-        results
-            .failures
-            .extend(unusable.map(|(path, _)| (path.display().to_string(), 2)));
+        if job.is_none() || shard.is_none() {
+            let paths = unusable.iter().map(|(path, _)| path.display().to_string());
+            results.failures.extend(paths.map(|path| (path, 2)));
+        }
 
-        for (before, entry) in entries
-            .into_iter()
-            .enumerate()
-            .take_while(|_| !cancel.is_set())
-        {
-            let Entry {
-                mut experiment,
-                label,
-                place,
-            } = entry;
-            let job = match job.map(|job| Some((job, job.begin(&label)?))) {
-                Some(None) => continue,
-                job => job.flatten(),
+        let turns = entries.into_iter().enumerate();
+        for (before, mut entry) in turns.take_while(|_| !cancel.is_set()) {
+            let spent = job.map(|job| job.begin(&entry.label));
+            if spent == Some(None) {
+                continue;
+            }
+            let part = match shard {
+                Some(shard) => Part::Shard(shard, entry.place),
+                None if self.confirm_only || job.is_some() => Part::Confirm,
+                None => Part::All,
             };
             let turn = Turn {
-                progress: Progress::in_campaign(&experiment, &label, (before, count)),
-                part: match shard {
-                    Some(shard) => Part::Shard(shard, place),
-                    None if self.confirm_only || job.is_some() => Part::Confirm,
-                    None => Part::All,
-                },
-                job,
+                progress: Progress::in_campaign(&entry.experiment, &entry.label, (before, count)),
+                part,
+                job: job.zip(spent.flatten()),
                 prunes_all: false,
             };
-            match self
-                .collector
-                .measure(&mut experiment, &solutions, turn, cancel)
-            {
-                Ok(records) => {
-                    job.iter()
-                        .filter(|_| !cancel.is_set())
-                        .for_each(|(job, _)| job.finish(&label));
-                    let summary = Summary::of(&experiment, &records, self.collector.bound);
-                    match shard {
-                        Some(shard) => self.say(searched(&label, shard, &records))?,
-                        None if results.summaries.is_empty() => self.say(&summary)?,
-                        None => self.say(format_args!("\n{summary}"))?,
-                    }
-                    results.summaries.push(summary);
-                    let compares_flags =
-                        count > 1 && shard.is_none() && experiment.flag_sets.vary();
-                    results.keep(records, out.is_some(), compares_flags);
-                }
-                Err(exit) if total == 1 => return Err(exit),
+            let measured =
+                (self.collector).measure(&mut entry.experiment, &solutions, turn, cancel);
+            if let Some(job) = job.filter(|_| !cancel.is_set()) {
+                job.finish(measured.is_err());
+            }
+            match measured {
+                Ok(records) => self.answer(&entry, part, records, &mut results)?,
+                Err(exit) if results.specs == 1 => return Err(exit),
                 // The other specs still get their night.
                 Err(exit) => {
                     note(&exit.message);
-                    results.failures.push((label, exit.status));
+                    results.failures.push((entry.label, exit.status));
                 }
             }
         }
@@ -185,7 +166,34 @@ impl Args {
                 "When every shard has ended, merge their folders, and run this with --confirm-only in place of --shard.",
             );
         }
-        self.conclude(results, total, out, cancel)
+        self.conclude(results, cancel)
+    }
+
+    fn answer(
+        &self,
+        Entry {
+            experiment, label, ..
+        }: &Entry,
+        part: Part,
+        records: Vec<Vec<Record>>,
+        results: &mut Results,
+    ) -> Result<(), Exit> {
+        let summary = Summary::of(experiment, &records, self.collector.bound);
+        match part {
+            Part::Shard(shard, _) => self.say(searched(label, shard, &records))?,
+            _ if results.summaries.is_empty() => self.say(&summary)?,
+            _ => self.say(format_args!("\n{summary}"))?,
+        }
+        let lost = shard::unsearched(experiment, &records);
+        if matches!(part, Part::Confirm) && !lost.is_empty() {
+            let lost = abridged(lost.iter().map(Name::to_string), LOST_SHOWN).join(", ");
+            note(inert(&format!(
+                "warning: {label}: no shard has searched {lost}"
+            )));
+        }
+        results.summaries.push(summary);
+        results.keep(experiment, records);
+        Ok(())
     }
 
     fn say(&self, text: impl Display) -> Result<(), Exit> {
@@ -196,43 +204,21 @@ impl Args {
         }
     }
 
-    fn conclude(
-        &self,
-        results: Results,
-        total: usize,
-        out: Option<PathBuf>,
-        cancel: &Cancel,
-    ) -> Result<(), Exit> {
+    fn conclude(&self, results: Results, cancel: &Cancel) -> Result<(), Exit> {
         let (bound, compilers) = (self.collector.bound, results.flag_records.len());
-        let several = results
-            .flag_records
-            .into_iter()
-            .filter(|(_, experiments)| experiments.len() > 1);
-        let for_all: IndexMap<Name, ForAll> = several
-            .filter_map(|(compiler, experiments)| {
-                Some((
-                    compiler,
-                    ForAll::of(&Vec::from_iter(experiments.into_iter().flatten()), bound)?,
-                ))
-            })
-            .collect();
+        let for_all = for_each_compiler(results.flag_records, bound);
         for (compiler, for_all) in &for_all {
             match compilers {
                 1 => self.say(format_args!("\n{for_all}"))?,
                 _ => self.say(format_args!("\nWith {}\n{for_all}", inert(compiler)))?,
             }
         }
-        let records = Vec::from_iter(results.records.into_iter().flatten());
-        let page = out
-            .filter(|_| !cancel.is_set() && !records.is_empty())
-            .map(|out| {
-                Cancel::exit_on_signals().map_err(Exit::failed)?;
-                analyze::report(records, &out, &self.analysis, bound)
-            });
-        let written = page
-            .as_ref()
-            .and_then(|page| page.as_ref().ok())
-            .map(|page| page.to_string_lossy());
+        let out = (results.out).filter(|_| !cancel.is_set() && !results.records.is_empty());
+        let page = out.map(|out| {
+            Cancel::exit_on_signals().map_err(Exit::failed)?;
+            analyze::report(results.records, &out, &self.analysis, bound)
+        });
+        let written = page.iter().flatten().next().map(|it| it.to_string_lossy());
         let failed = Vec::from_iter(results.failures.iter().map(|(label, _)| label.as_str()));
         if self.collector.setup.json {
             let json = serde_json::json!({
@@ -249,30 +235,39 @@ impl Args {
         if page.transpose()?.is_none() {
             unless_interrupted(cancel)?;
         }
-        results.failures.first().map_or(Ok(()), |(_, status)| {
-            let names = inert(&failed.join(", "));
-            Err(Exit {
-                status: *status,
-                ..Exit::failed(format_args!(
-                    "{} of {total} specs failed: {names}",
-                    failed.len()
-                ))
-            })
+        let Some(&(_, status)) = results.failures.first() else {
+            return Ok(());
+        };
+        let (count, specs, names) = (failed.len(), results.specs, inert(&failed.join(", ")));
+        Err(Exit {
+            status,
+            ..Exit::failed(format_args!("{count} of {specs} specs failed: {names}"))
         })
     }
 }
 
 impl Results {
-    fn keep(&mut self, records: Vec<Vec<Record>>, for_report: bool, for_flags: bool) {
-        if let Some(any) = records.iter().flatten().next().filter(|_| for_flags) {
-            self.flag_records
-                .entry(any.compiler)
-                .or_default()
-                .push(records.clone());
+    fn keep(&mut self, experiment: &Experiment, records: Vec<Vec<Record>>) {
+        let is_compared = self.compares_flags && experiment.flag_sets.vary();
+        if let Some(any) = records.iter().flatten().next().filter(|_| is_compared) {
+            let experiments = self.flag_records.entry(any.compiler).or_default();
+            experiments.push(records.clone());
         }
-        self.records
-            .extend(records.into_iter().filter(|_| for_report));
+        if self.out.is_some() {
+            self.records.extend(records.into_iter().flatten());
+        }
     }
+}
+
+/// The flags that suit all programs, with each compiler that has several.
+fn for_each_compiler(records: FlagRecords, bound: Bound) -> IndexMap<Name, ForAll> {
+    let several = (records.into_iter()).filter(|(_, experiments)| experiments.len() > 1);
+    several
+        .filter_map(|(compiler, experiments)| {
+            let workloads = Vec::from_iter(experiments.into_iter().flatten());
+            Some((compiler, ForAll::of(&workloads, bound)?))
+        })
+        .collect()
 }
 
 /// A shard has no verdict to give.
@@ -281,7 +276,7 @@ pub fn searched(label: &str, shard: Shard, records: &[Vec<Record>]) -> String {
     inert(&match records.len() {
         0 => format!("{label}: left to other shards"),
         datasets => format!(
-            "{label}: shard {shard} has {} on {}, unconfirmed",
+            "{label}: after shard {shard}, the folder has {} on {}, unconfirmed",
             counted(results.count(), "result"),
             counted(datasets, "dataset")
         ),

@@ -25,8 +25,9 @@ pub fn claim(
         match machine::lock(file, exclusive, cancel, &|| {
             mentioned.call_once(|| note(news))
         }) {
-            // Lustre may be mounted without locks.
+            // Lustre and NFS may be mounted without locks.
             Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+            Err(error) if error.raw_os_error() == Some(libc::ENOLCK) => Ok(None),
             locked => locked,
         }
     };

@@ -50,3 +50,19 @@ pub fn others_finalists(
     };
     searches.into_iter().flat_map(finalists).collect()
 }
+
+/// The datasets that have none of these `records`, since their shard is lost. Those that a limit
+/// or a plugin chooses among need not all be run.
+pub fn unsearched(experiment: &Experiment, records: &[Vec<Record>]) -> Vec<Name> {
+    let is_searched = |records: &Vec<Record>| {
+        (records.iter()).any(|record| !record.baseline || record.phase == Phase::Confirm)
+    };
+    if experiment.is_sequential() && records.iter().any(is_searched) {
+        return Vec::new();
+    }
+    let workloads = experiment.workloads.iter().zip(records);
+    workloads
+        .filter(|(_, records)| !is_searched(records))
+        .map(|(workload, _)| workload.dataset)
+        .collect()
+}

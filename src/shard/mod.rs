@@ -14,7 +14,7 @@ use crate::spec::{Budget, Experiment};
 
 pub use board::Board;
 pub use claim::claim;
-pub use finalists::others_finalists;
+pub use finalists::{others_finalists, unsearched};
 
 /// Beside an experiment's records, for its shards' locks and claims. Removing it loses no measurement.
 pub const FOLDER: &str = ".shards";
@@ -47,6 +47,12 @@ pub struct Place {
 }
 
 impl Shard {
+    /// `number` is from 1.
+    pub fn numbered(number: usize, count: usize) -> Option<Self> {
+        let index = number.checked_sub(1)?;
+        (index < count && count <= MAX_SHARDS).then_some(Shard { index, count })
+    }
+
     pub fn owns(self, position: usize) -> bool {
         position % self.count == self.index
     }
@@ -111,18 +117,11 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let number = |text: &str| text.trim().parse::<usize>().ok();
-        match text
-            .split_once('/')
-            .and_then(|(a, b)| number(a).zip(number(b)))
-        {
-            Some((number @ 1.., count @ ..=MAX_SHARDS)) if number <= count => Ok(Shard {
-                index: number - 1,
-                count,
-            }),
-            _ => Err(format!(
-                "expected I/N, such as 2/8, with I from 1 to N, and N up to {MAX_SHARDS}"
-            )),
-        }
+        let shard =
+            (text.split_once('/')).and_then(|(a, b)| Shard::numbered(number(a)?, number(b)?));
+        shard.ok_or(format!(
+            "expected I/N, such as 2/8, with I from 1 to N, and N up to {MAX_SHARDS}"
+        ))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Slurm's own commands.
 
+use std::env;
 use std::process::{Command, Stdio};
 
 use super::{SlurmError, Ticket};
 
 /// A job, or an array's task, that has not ended.
-pub struct Queued {
+pub(super) struct Queued {
     pub is_last: bool,
     pub is_waiting: bool,
     /// Why it waits.
@@ -17,7 +18,14 @@ fn run(
     cluster: Option<&str>,
     arguments: &[impl AsRef<str>],
 ) -> Result<String, SlurmError> {
-    let output = Command::new(program)
+    let mut command = Command::new(program);
+    // These hold a user's own view of the queue, which may hide jobs or show those that have ended.
+    for (name, _) in env::vars_os() {
+        if name.to_string_lossy().starts_with("SQUEUE_") {
+            command.env_remove(name);
+        }
+    }
+    let output = command
         .args(cluster.map(|cluster| format!("--clusters={cluster}")))
         .args(arguments.iter().map(AsRef::as_ref))
         .stdin(Stdio::null())
@@ -56,7 +64,7 @@ pub(super) fn requeue(job: &str) -> Result<(), SlurmError> {
 }
 
 impl Ticket {
-    pub fn queued(&self) -> Result<Vec<Queued>, SlurmError> {
+    pub(super) fn queued(&self) -> Result<Vec<Queued>, SlurmError> {
         let jobs = format!("--jobs={},{}", self.array, self.last);
         let arguments = ["--noheader", "--all", "--array", "--format=%F|%T|%r", &jobs];
         let said = match run("squeue", self.cluster.as_deref(), &arguments) {

@@ -1,8 +1,10 @@
 //! A campaign as Slurm jobs: an array with a task for each shard, and a last job that confirms.
-//! They have only a folder in common, where each keeps its log and its [`State`].
+//! They have only a folder in common, where each keeps its log and its state.
 
 mod client;
 mod job;
+mod options;
+mod watch;
 
 use std::fs;
 use std::io;
@@ -12,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::quoting::quote;
+use job::State;
 
-pub use client::Queued;
-pub use job::{Job, State, WARNING};
+pub use job::{Ending, Job, WARNING};
+pub use options::SbatchOptions;
 
 /// Under the data folder. Removing it loses no measurement.
 pub const FOLDER: &str = ".slurm";
@@ -23,9 +26,7 @@ pub const FOLDER: &str = ".slurm";
 pub const INSIDE: &str = "slurm-folder";
 pub const LAST: &str = "slurm-last";
 
-/// Slurm does not requeue a job that runs out of time, so it is asked for a signal ahead of that.
-/// It may send it up to a minute early.
-const USUAL_OPTIONS: [&str; 3] = ["--job-name=tunewright", "--requeue", "--signal=B:USR1@20"];
+const TICKET: &str = "ticket.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SlurmError {
@@ -40,7 +41,6 @@ pub enum SlurmError {
 }
 
 /// The folder of one command's jobs.
-#[derive(Clone)]
 pub struct Submission {
     pub folder: PathBuf,
 }
@@ -86,21 +86,28 @@ impl Submission {
     }
 
     /// `None` until the job has started.
-    pub fn state(&self, role: Role) -> Option<State> {
+    fn state(&self, role: Role) -> Option<State> {
         serde_json::from_slice(&fs::read(self.file(role, "json")).ok()?).ok()
     }
 
-    pub fn ticket(&self) -> Option<Ticket> {
-        serde_json::from_slice(&fs::read(self.folder.join("ticket.json")).ok()?).ok()
+    /// The jobs of an earlier submission, if they are still at work.
+    pub fn open_ticket(&self) -> Result<Option<Ticket>, SlurmError> {
+        let stored = fs::read(self.folder.join(TICKET)).unwrap_or_default();
+        match serde_json::from_slice::<Ticket>(&stored) {
+            // A job stays in the queue for a while after its end.
+            Ok(ticket) if self.ending().is_none() && !ticket.queued()?.is_empty() => {
+                Ok(Some(ticket))
+            }
+            _ => Ok(None),
+        }
     }
 
-    /// Submits `tunewright collect` with these `arguments`. The user's `options` for sbatch
-    /// overrule the usual ones.
+    /// Submits `tunewright collect` with these `arguments`.
     pub fn submit(
         &self,
         arguments: &[String],
         shards: usize,
-        options: &[String],
+        options: &[SbatchOptions],
     ) -> Result<Ticket, SlurmError> {
         let script = self.folder.join("job.sh");
         let unwritable = |error| SlurmError::Write(self.folder.clone(), error);
@@ -109,42 +116,21 @@ impl Submission {
             .and_then(|()| fs::write(&script, self.script(arguments)?)))
         .map_err(unwritable)?;
 
-        // Neighbours on a node spoil timings.
-        let shares = options
-            .iter()
-            .any(|option| ["-s", "--oversubscribe"].contains(&option.as_str()));
-        let usual = USUAL_OPTIONS
-            .into_iter()
-            .chain((!shares).then_some("--exclusive"));
-        let options = Vec::from_iter(usual.map(String::from).chain(options.iter().cloned()));
-        let submit = |own: &[String]| {
-            client::submit(
-                &[
-                    &options,
-                    &["--nodes=1".into(), "--open-mode=append".into()][..],
-                    own,
-                ]
-                .concat(),
-            )
+        let folder = self.folder.display().to_string().replace('%', "%%");
+        let submit = |option: String, log: &str, argument: Option<String>| {
+            let logs = ["output", "error"].map(|stream| format!("--{stream}={folder}/{log}"));
+            let mut words = options::for_every_job(options);
+            words.extend(
+                logs.into_iter()
+                    .chain([option, script.display().to_string()]),
+            );
+            words.extend(argument);
+            client::submit(&words)
         };
-        let (script, folder) = (
-            script.display().to_string(),
-            self.folder.display().to_string().replace('%', "%%"),
-        );
-        let (array, cluster) = submit(&[
-            format!("--array=1-{shards}"),
-            format!("--output={folder}/shard-%a.log"),
-            format!("--error={folder}/shard-%a.log"),
-            script.clone(),
-        ])?;
-        let last = submit(&[
-            format!("--dependency=afterany:{array}"),
-            format!("--output={folder}/last.log"),
-            format!("--error={folder}/last.log"),
-            script,
-            format!("--{LAST}"),
-        ]);
-        let (last, _) = last.inspect_err(|_| client::cancel(&array, cluster.as_deref()))?;
+        let (array, cluster) = submit(format!("--array=1-{shards}"), "shard-%a.log", None)?;
+        let after = format!("--dependency=afterany:{array}");
+        let (last, _) = submit(after, "last.log", Some(format!("--{LAST}")))
+            .inspect_err(|_| client::cancel(&array, cluster.as_deref()))?;
         let ticket = Ticket {
             array,
             last,
@@ -152,7 +138,7 @@ impl Submission {
             cluster,
         };
         fs::write(
-            self.folder.join("ticket.json"),
+            self.folder.join(TICKET),
             serde_json::json!(ticket).to_string(),
         )
         .map_err(unwritable)?;
