@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -91,6 +92,46 @@ def kernel_search(folder: Path, count: int) -> None:
     write(folder, "kernel", map(record, range(count)))
 
 
+def tiled(
+    folder: Path, name: str, sizes: Iterable[int], configurations: int, **own: object
+) -> None:
+    """Tiles and unrolling on some sizes. The best tile grows with the size."""
+    rng = random.Random(f"{name} {own}")
+    shift = rng.random() * 4
+
+    def record(size: int, number: int) -> Record:
+        tile, unroll = divmod(number, 10)
+        miss = abs(tile + shift - math.log2(size)) + abs(unroll - shift) / 4
+        return outcome(rng, size * 1e-5 * (1 + miss / 4), can_fail=False) | {
+            "dataset": f"N={size}",
+            "input.N": size,
+            "param.TILE": 2**tile,
+            "param.UNROLL": 1 + unroll,
+            "flags": "-O3",
+            "baseline": number == 0,
+            "replay": f"gcc -O3 -DTILE={2**tile} -DUNROLL={1 + unroll} k.c && ./a.out {size}",
+            **own,
+        }
+
+    records = itertools.starmap(record, itertools.product(sizes, range(configurations)))
+    write(folder, name, records, stem=str(own.get("cpu", "records")))
+
+
+def wide(folder: Path, count: int, parameters: int) -> None:
+    """Random configurations of many parameters, on four sizes."""
+    rng = random.Random(1)
+
+    def records(number: int) -> Iterator[Record]:
+        values = [rng.randrange(4) for _ in range(parameters)]
+        params = {f"param.P{at}": value for at, value in enumerate(values)}
+        for size in range(1, 5):
+            seconds = size * (1 + sum(abs(value - size) for value in values[:8]))
+            own = {"dataset": f"N={size}", "input.N": size, "flags": "", "baseline": number == 0}
+            yield outcome(rng, seconds, can_fail=number > 0) | params | own
+
+    write(folder, "wide", itertools.chain.from_iterable(map(records, range(count // 4))))
+
+
 def outcome(rng: random.Random, seconds: float, can_fail: bool) -> Record:
     if can_fail and rng.random() < 0.01:
         return {"status": "crashed", "message": "killed by SIGSEGV", "times_s": [], "time_s": None}
@@ -98,7 +139,7 @@ def outcome(rng: random.Random, seconds: float, can_fail: bool) -> Record:
     return {"status": "ok", "message": None, "times_s": times, "time_s": min(times)}
 
 
-def write(folder: Path, name: str, records: Iterable[Record]) -> None:
+def write(folder: Path, name: str, records: Iterable[Record], stem: str = "records") -> None:
     common: Record = {
         "format": 1,
         "run": "r5d1c0ffee0ddba11",
@@ -124,9 +165,10 @@ def write(folder: Path, name: str, records: Iterable[Record]) -> None:
         "governor": "performance",
         "load": 0.42,
     }
-    (folder / name).mkdir(parents=True)
-    with (folder / name / "records.jsonl").open("w") as file:
+    ids = random.Random(f"{name} {stem}")
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    with (folder / name / f"{stem}.jsonl").open("w") as file:
         for number, record in enumerate(records):
             at = datetime.fromisoformat("2026-01-01") + timedelta(seconds=number)
-            own = {"id": f"r{name}-{number:06x}", "at": f"{at.isoformat()}.000000Z"}
+            own = {"id": f"r{ids.getrandbits(64):016x}", "at": f"{at.isoformat()}.000000Z"}
             print(json.dumps(common | own | record, separators=(",", ":")), file=file)

@@ -166,7 +166,7 @@ fn results(path: &Path) -> bool {
         ml::tables(&prediction::gather(analysis, |_| true).0);
         let sweeps = Sweep::all(&analysis.workloads);
         let _ = ck::Aggregate::of(&sweeps);
-        let _ = Dispatcher::new(sweeps, 0.05).map(|it| (it.json(), it.code(Language::C)));
+        let _ = Dispatcher::new(sweeps, None, 0.05).map(|it| (it.json(), it.code(Language::C)));
         let advice = &Advice::new(&found.records, |record| record.cost());
         for workload in &analysis.workloads {
             let _ = (formats::cltune(workload), formats::clblast(workload));

@@ -204,6 +204,9 @@ pub fn with_open_target<T>(
         rehearse,
     )?;
     sink.watch.get_or_init(|| watch);
+    if let Some(rules) = experiment.rules() {
+        rules.keep(&folder).map_err(RunError::from)?;
+    }
     if let Part::Confirm = options.part {
         let finalists =
             shard::others_finalists(experiment, setting.compiler, &ids, &stored.records);

@@ -10,8 +10,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use xxhash_rust::xxh3::Xxh3;
 
-/// The folder, beside an experiment's records, of the notes on their fingerprints.
-pub const NOTES: &str = ".fingerprints";
+use crate::store::NOTES;
 
 const SOURCES: [&str; 15] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "cl", "s", "f", "f77", "f90", "f95", "f03", "m", "hip",

@@ -11,7 +11,7 @@ fn the_sample_gives_the_expected_results() {
         return;
     };
     study.analyze("--where experiment=*-cbest");
-    let expected = |name| read_csv(&shared(name).unwrap());
+    let expected = |name| read_csv(shared(name).unwrap());
 
     let theirs =
         "entry compiler program command dataset baseline_s n_points best_flags best_speedup class";

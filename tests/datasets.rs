@@ -199,7 +199,7 @@ fn the_ck_sample_gives_the_published_speedups() {
     };
     let exported = HashMap::<_, _>::from_iter(reactions.iter().map(cell));
     study.succeed("export in --format csv --out records.csv");
-    let records = read_csv(&study.path("records.csv"));
+    let records = read_csv(study.path("records.csv"));
     let of_entry = HashMap::<_, _>::from_iter(
         records
             .iter()

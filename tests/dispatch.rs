@@ -4,7 +4,7 @@ mod analysis_support;
 
 use std::process::Command;
 
-use analysis_support::{Study, With, dataset, matrix_study, timed};
+use analysis_support::{Study, With, assert_has, dataset, matrix_study, timed};
 use serde_json::{Value, json};
 
 const FAILS: f64 = f64::NAN;
@@ -65,6 +65,31 @@ fn picks(study: &Study, (field, member): (&str, &str), calls: &[Value]) -> Vec<S
         c += &format!("printf(\"{format}\\n\", {cast}k_dispatch({arguments}).{member});\n");
         rust += &format!("println!(\"{{}}\", k::dispatch({arguments}).{member});\n");
     }
+    assert_eq!(printed(study, &c, &rust), expected);
+    expected
+}
+
+/// The parameter `T` for each call, or 0 where no configuration is valid.
+fn valid_tiles(study: &Study, calls: &[Value]) -> Vec<i64> {
+    let (mut c, mut rust) = (String::new(), String::new());
+    for call in calls.iter().map(Value::to_string) {
+        let all = &call[1..call.len() - 1];
+        c += &format!(
+            "printf(\"%d\\n\", k_try_choose({all}) < 0 ? 0 : (int)k_dispatch({all}).t);\n"
+        );
+        rust += &format!(
+            "println!(\"{{}}\", k::try_choose({all}).map_or(0, |_| k::dispatch({all}).t));\n"
+        );
+    }
+    Vec::from_iter(
+        printed(study, &c, &rust)
+            .iter()
+            .map(|line| line.parse().unwrap()),
+    )
+}
+
+/// The lines that these statements print, which must be the same in C, C++ and Rust.
+fn printed(study: &Study, c: &str, rust: &str) -> Vec<String> {
     let include = "#include \"out/k_dispatch.h\"\n".repeat(2);
     study.write(
         "main.c",
@@ -75,30 +100,35 @@ fn picks(study: &Study, (field, member): (&str, &str), calls: &[Value]) -> Vec<S
         format!("#[path = \"out/k_dispatch.rs\"]\nmod k;\nfn main() {{\n{rust}}}\n"),
     );
     let strict = "-Wall -Wextra -Wpedantic -Werror main.c -o main";
-    for build in [
+    let builds = [
         format!("cc -std=c99 {strict}"),
-        format!("c++ -x c++ {strict}"),
+        format!("c++ -x c++ -O2 -ffast-math {strict}"),
         "rustc --edition 2024 -D warnings main.rs".to_owned(),
-    ] {
+    ];
+    let [c, cpp, rust] = builds.map(|build| {
         let mut shell = Command::new("sh");
-        let output = shell
-            .arg("-c")
-            .arg(format!("{build} && ./main"))
-            .current_dir(study.path(""))
-            .output()
-            .unwrap();
-        assert!(
-            output.status.success(),
-            "{build}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        assert_eq!(
-            Vec::from_iter(String::from_utf8_lossy(&output.stdout).lines()),
-            expected,
-            "{build}"
-        );
-    }
-    expected
+        shell.args(["-c", &format!("{build} && ./main")]);
+        let output = shell.current_dir(study.path("")).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{build}: {errors}");
+        String::from_utf8(output.stdout).unwrap()
+    });
+    assert_eq!([&c, &c], [&cpp, &rust]);
+    c.lines().map(String::from).collect()
+}
+
+/// Collects a program that is faster the larger its `T` is.
+fn collect(study: &Study, space: &str) {
+    let program = "[program]\nrun = 'echo took $((1000 / {T})) s'\ntime = 'took (\\S+) s'";
+    study.write(
+        "k.toml",
+        format!("{program}\n[measure]\nrepeats = 1\n{space}"),
+    );
+    study.succeed("collect k.toml --data in");
+}
+
+fn sizes<const N: usize>(sizes: [i64; N]) -> [Value; N] {
+    sizes.map(|size| json!([size]))
 }
 
 fn tiles(n: i64, times: &[f64]) -> Vec<Value> {
@@ -182,6 +212,141 @@ fn a_configuration_is_kept_from_inputs_where_it_may_be_wrong_or_forbidden() {
         picks(&study, ("T", "t"), &calls),
         ["1", "2", "2", "3", "2", "2"]
     );
+}
+
+#[test]
+fn a_new_input_gets_a_configuration_that_meets_the_constraints_or_none() {
+    let study = Study::new();
+    let space = "[inputs]\nN = [64, 128]\n[params]\nT = [2, 4, 16]\n[derived]\nREST = 'N % T'\n";
+    collect(&study, space);
+    assert_eq!(dispatch(&study, "")["requires"], json!([null]));
+
+    // Every record meets them, so this measures nothing.
+    collect(
+        &study,
+        &format!("{space}[constraints]\nwhole = 'REST == 0'\nfits = '2 * T <= N'"),
+    );
+    study.succeed("merge in --data merged");
+    let ended = study.succeed("dispatch merged --out out");
+    assert_has(
+        &ended.stdout,
+        &[
+            "0: T=16, where N % 16 == 0 and 32 <= N",
+            "1 further",
+            "aborts",
+        ],
+    );
+    assert_eq!(ended.stderr, "");
+    let calls = sizes([64, 4096, 32, 16, 100, 4, 2, 101, 0, i64::MAX - 15]);
+    assert_eq!(
+        valid_tiles(&study, &calls),
+        [16, 16, 16, 2, 2, 2, 0, 0, 0, 0]
+    );
+    let tree = &study.json("out/k_dispatch.json")["tree"];
+    assert_eq!(*tree, json!({"configuration": 0, "otherwise": [1]}));
+
+    // The records alone do not tell, and the spec does.
+    std::fs::remove_dir_all(study.path("in/k/.fingerprints")).unwrap();
+    assert_has(
+        &study.succeed("dispatch in --out out").stderr,
+        &["checks none", "--spec"],
+    );
+    assert_eq!(dispatch(&study, "--spec k.toml")["tree"], *tree);
+}
+
+#[test]
+fn generated_code_works_out_constraints_as_the_spec_does() {
+    let study = Study::new();
+    let constraints = [
+        "(N / 4) % T == 0 or -N // 5 % 3 == 1 and KIND == 'row'",
+        "ceil(N / T) * T - N < 3 if N & 1 else (N | 2) ^ 1 != 7",
+        "1 / (N - 16) != max(N, 2) ** 2",
+    ];
+    let named = (0..)
+        .zip(constraints)
+        .map(|(at, text)| format!("c{at} = \"{text}\"\n"));
+    let space = "[inputs]\nN = [64, 128]\nKIND = ['row']\n[params]\nT = [4]\n[constraints]\n";
+    collect(&study, &format!("{space}{}", String::from_iter(named)));
+    dispatch(&study, "");
+    let cases = Vec::from_iter((-20..50_i64).flat_map(|n| [(n, "row"), (n, "col")]));
+    let is_valid = |&(n, kind): &(i64, &str)| {
+        (n % 16 == 0 || (-n).div_euclid(5).rem_euclid(3) == 1 && kind == "row")
+            && if n & 1 == 1 {
+                (-n).rem_euclid(4) < 3
+            } else {
+                (n | 2) ^ 1 != 7
+            }
+            && n != 16
+    };
+    let calls = Vec::from_iter(cases.iter().map(|case| json!(case)));
+    let expected = Vec::from_iter(cases.iter().map(|case| 4 * i64::from(is_valid(case))));
+    assert_eq!(valid_tiles(&study, &calls), expected);
+}
+
+#[test]
+fn ranges_that_depend_on_an_input_are_constraints_too() {
+    let study = Study::new();
+    let divisors = "[d for d in range(1, min(N, 5)) if N % d == 0]";
+    let range = format!("T = {{ values = '{divisors}', when = 'N > 6', otherwise = 1 }}");
+    collect(&study, &format!("[inputs]\nN = [8, 12]\n[params]\n{range}"));
+    dispatch(&study, "");
+    assert_eq!(valid_tiles(&study, &sizes([4, 8, 9, 400])), [1, 4, 1, 4]);
+
+    let study = Study::new();
+    collect(
+        &study,
+        "[inputs]\nN = [3, 5, 6, 9]\n[params]\nT = '[N] + [2**i for i in range(3) if 2**i < N]'",
+    );
+    assert_eq!(dispatch(&study, "")["requires"], json!([null]));
+    assert_eq!(valid_tiles(&study, &sizes([1, 7, 100])), [1, 7, 100]);
+}
+
+#[test]
+fn what_code_cannot_check_goes_to_measured_inputs_alone() {
+    let study = Study::new();
+    let space = "[inputs]\nN = [64, 256]\n[params]\nT = [1, 8]\n[constraints]\n";
+    collect(&study, &format!("{space}root = 'T == 1 or T <= sqrt(N)'"));
+    let ended = study.succeed("dispatch in --out out");
+    assert_has(&ended.stderr, &["cannot check the constraint `root`"]);
+    assert_eq!(
+        valid_tiles(&study, &sizes([16, 64, 100, 256])),
+        [1, 8, 1, 8]
+    );
+    assert_eq!(
+        dispatch(&study, "--unchecked")["tree"],
+        json!({"configuration": 0})
+    );
+}
+
+#[test]
+fn what_the_spec_has_since_ruled_out_is_not_picked() {
+    let study = Study::new();
+    let space = |tiles: &str| format!("[inputs]\nN = [64, 256]\n[params]\nT = {tiles}\n");
+    let picked = |options| dispatch(&study, options)["configurations"].clone();
+    collect(&study, &space("[1, 2, 4, 8]"));
+    assert_eq!(picked(""), json!([{"T": 8}]));
+    collect(&study, &space("[1, 2, 4]"));
+    assert_eq!(picked(""), json!([{"T": 4}]));
+    study.write(
+        "k.toml",
+        study.read("k.toml") + "[constraints]\nsmall = 'T < 4'",
+    );
+    assert_eq!(picked("--spec k.toml"), json!([{"T": 2}]));
+}
+
+#[test]
+fn a_timeout_counts_as_a_failure_and_a_run_that_was_cut_off_does_not() {
+    for (status, expected) in [("timeout", [1, 2, 1, 1]), ("cut_off", [1, 2, 2, 2])] {
+        let mut records = [tiles(10, &[2.0, FAILS]), tiles(100, &[2.0, 1.0])].concat();
+        records[1]["status"] = json!(status);
+        let study = Study::of(&records);
+        dispatch(&study, "");
+        assert_eq!(valid_tiles(&study, &sizes([10, 100, 101, 500])), expected);
+    }
+    // Each has failed somewhere, so neither is trusted with a new size.
+    let study = Study::of(&[tiles(10, &[1.0, FAILS]), tiles(20, &[FAILS, 1.0])].concat());
+    dispatch(&study, "");
+    assert_eq!(valid_tiles(&study, &sizes([10, 15, 20])), [1, 0, 2]);
 }
 
 #[test]

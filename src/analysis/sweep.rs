@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::{Identity, Map, Reaction, Workload};
-use crate::store::{Configuration, Record};
+use crate::store::Record;
 use crate::value::{Name, Named, Value, label};
 
 /// How many of the best configurations are compared, over all inputs and for each.
@@ -174,14 +174,15 @@ impl<'w, 'a> Sweep<'w, 'a> {
         }
     }
 
-    /// The best configurations of each input, and its baseline.
-    pub fn leaders(&self) -> IndexSet<Choice> {
+    /// Of the records that count: the best configurations of each input, and its baseline.
+    pub fn leaders(&self, counts: impl Fn(usize, &Record) -> bool) -> IndexSet<Choice> {
         let each = (COMPARED / self.workloads.len()).clamp(COMPARED_EACH.0, COMPARED_EACH.1);
         let mut leaders = IndexSet::new();
-        for workload in &self.workloads {
+        for (at, workload) in self.workloads.iter().enumerate() {
             let mut costs = Vec::from_iter(workload.costs());
             costs.sort_by(|a, b| a.1.total_cmp(&b.1));
-            let best = costs.iter().take(each).map(|(reaction, _)| reaction.record);
+            let best = costs.iter().map(|(reaction, _)| reaction.record);
+            let best = best.filter(|record| counts(at, record)).take(each);
             let baseline = workload
                 .answer
                 .as_ref()
@@ -197,25 +198,35 @@ impl<'w, 'a> Sweep<'w, 'a> {
         workload: &'w Workload<'a>,
         choices: &IndexSet<Choice>,
     ) -> Vec<Option<&'w Reaction<'a>>> {
-        let concrete = |choice: &Choice| {
-            let capped = |(name, value): &(Name, Value)| {
-                let end = self.cap(*name).map(|at| workload.inputs()[at].1);
-                (
-                    *name,
-                    end.filter(|end| end.as_i64() < value.as_i64())
-                        .unwrap_or(*value),
-                )
-            };
-            Configuration::new(choice.flags, &choice.params.iter().map(capped).collect())
-        };
-        let wanted = Vec::from_iter(choices.iter().map(concrete));
-        let mut found: HashMap<_, _> = wanted.iter().map(|wanted| (wanted.clone(), None)).collect();
+        let mut found = vec![None; choices.len()];
+        let mut whole = HashMap::default();
         for reaction in &workload.reactions {
-            found
-                .entry(reaction.record.configuration())
-                .and_modify(|found| *found = Some(reaction));
+            let choice = self.choice(reaction.record);
+            if let Some(at) = choices.get_index_of(&choice) {
+                found[at] = Some(reaction);
+            }
+            if choice
+                .params
+                .iter()
+                .any(|(_, value)| *value == Sweep::WHOLE)
+            {
+                whole.insert(choice, reaction);
+            }
         }
-        wanted.iter().map(|wanted| found[wanted]).collect()
+        // A capped value that reaches this input stands for the whole of it.
+        for (found, choice) in found.iter_mut().zip(choices).filter(|_| !whole.is_empty()) {
+            let mut capped = choice.clone();
+            for (name, value) in &mut capped.params {
+                if self
+                    .cap(*name)
+                    .is_some_and(|at| workload.inputs()[at].1.as_i64() <= value.as_i64())
+                {
+                    *value = Sweep::WHOLE;
+                }
+            }
+            *found = whole.get(&capped).copied().or(*found);
+        }
+        found
     }
 
     /// A parameter's value for people: a capped one may be its input.

@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::exit::{Exit, print};
+use super::exit::{Exit, note, print};
 use super::sources::Sources;
 use crate::analysis::Sweep;
 use crate::analysis::units::{abridged, counted};
 use crate::dispatch::{Dispatcher, Language, Quality, Summary};
 use crate::report::{self, inert};
+use crate::spec::{self, Overrides};
+use crate::store::Rules;
 
 /// The files have them all.
 const SHOWN: usize = 20;
@@ -20,6 +22,12 @@ pub struct Args {
     /// The most that a measured input may lose against its best
     #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = share)]
     loss: f64,
+    /// Take the constraints from this spec [default: those that `collect` has stored]
+    #[arg(long, value_name = "SPEC")]
+    spec: Option<PathBuf>,
+    /// Leave the constraints to the caller
+    #[arg(long, conflicts_with = "spec")]
+    unchecked: bool,
     /// What the files and the C functions are named after [default: the experiment]
     #[arg(long)]
     name: Option<String>,
@@ -47,9 +55,26 @@ fn share(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args) -> Result<(), Exit> {
     let found = args.sources.read()?;
     let analysis = found.analysis(&args.sources.filters);
-    let mut dispatcher = Dispatcher::new(Sweep::all(&analysis.workloads), args.loss)
+    let sweeps = Sweep::all(&analysis.workloads);
+    let rules = match (
+        &args.spec,
+        sweeps.iter().find(|sweep| sweep.workloads.len() > 1),
+    ) {
+        (Some(path), _) => spec::load(path, &Overrides::default())
+            .map_err(Exit::usage)?
+            .rules(),
+        (None, Some(sweep)) if !args.unchecked => {
+            let folders = found.record_folders.iter().map(PathBuf::as_path);
+            Rules::newest(folders, &sweep.identity.experiment).map_err(Exit::failed)?
+        }
+        _ => None,
+    };
+    let mut dispatcher = Dispatcher::new(sweeps, rules.as_ref(), args.loss)
         .map_err(|error| Exit::usage(inert(&error.to_string())))?;
     dispatcher.name = args.name.unwrap_or(dispatcher.name);
+    if !args.unchecked {
+        warn(&dispatcher);
+    }
     let json = format!("{:#}", dispatcher.json());
     let stem = args.out.join(format!("{}_dispatch", dispatcher.prefix()));
     for (extension, text) in [
@@ -65,15 +90,38 @@ pub fn run(args: Args) -> Result<(), Exit> {
     if args.json {
         return print(json);
     }
-    let lines = (dispatcher.described.iter().enumerate())
-        .map(|(at, text)| format!("{at}: {}", inert(text)));
+    let lines = (dispatcher.described.iter().enumerate()).map(|(at, text)| {
+        let needs = dispatcher
+            .requirement(at)
+            .map(|guard| format!(", where {guard}"));
+        inert(&format!("{at}: {text}{}", needs.unwrap_or_default()))
+    });
     print(format_args!(
         "{}\n  {}",
         inert(&dispatcher.name),
         abridged(lines, SHOWN).join("\n  ")
     ))?;
     (dispatcher.qualities.iter()).try_for_each(|quality| show(quality, args.loss))?;
+    if dispatcher.may_refuse() {
+        print(
+            "\nWhere a new input suits no configuration, `dispatch` aborts, and `try_choose` says so.",
+        )?;
+    }
     print(format_args!("\nWrote {}.h, .rs and .json", stem.display()))
+}
+
+fn warn(dispatcher: &Dispatcher) {
+    if !dispatcher.knows_constraints {
+        note(
+            "warning: these results do not say what their constraints are, so the code checks none. Give --spec, or run `collect` again, which stores them",
+        );
+    }
+    for name in &dispatcher.unchecked {
+        note(format_args!(
+            "warning: generated code cannot check the constraint `{}`, so what depends on it goes to measured inputs only. Simplify it, or give --unchecked and check it yourself",
+            inert(name)
+        ));
+    }
 }
 
 fn percent(share: f64) -> String {
@@ -101,11 +149,11 @@ fn show(quality: &Quality, limit: f64) -> Result<(), Exit> {
     ] {
         print(format_args!("  {title:24}{}", inert(&describe(summary))))?;
     }
-    match quality.partly_measured.len() {
+    match quality.spares {
         0 => Ok(()),
         count => print(format_args!(
-            "  note: some inputs have no time for {}. If a constraint is the cause, check it before use on a new input",
-            counted(count, "configuration")
+            "  {} for new inputs on which those are not valid",
+            counted(count, "further configuration")
         )),
     }
 }
@@ -123,15 +171,12 @@ fn describe(summary: &Summary) -> String {
         )
     });
     let left_out = [
-        (summary.unmeasured, "was not measured"),
-        (summary.failed, "failed"),
+        (summary.unmeasured, "the pick was not measured"),
+        (summary.failed, "the pick failed"),
+        (summary.unserved, "there is no valid pick"),
     ]
     .into_iter();
-    let left_out = (left_out.filter(|(count, _)| *count > 0)).map(|(count, what)| {
-        format!(
-            "not counting {} where the pick {what}",
-            counted(count, "input")
-        )
-    });
+    let left_out = (left_out.filter(|(count, _)| *count > 0))
+        .map(|(count, what)| format!("not counting {} where {what}", counted(count, "input")));
     Vec::from_iter(known.into_iter().chain(left_out)).join("; ")
 }

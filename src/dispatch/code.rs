@@ -6,6 +6,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::json;
 
 use super::names::identifiers;
+use super::term::{Operation, Term};
 use super::tree::{Test, Tree};
 use super::{Dispatcher, Kind};
 use crate::value::{Named, Value};
@@ -20,6 +21,8 @@ struct Writer<'d> {
     language: Language,
     inputs: &'d Named<Kind>,
     arguments: Vec<String>,
+    guards: &'d [Term],
+    prefix: String,
 }
 
 impl Dispatcher {
@@ -28,6 +31,8 @@ impl Dispatcher {
             language,
             inputs: &self.inputs,
             arguments: identifiers(&self.inputs),
+            guards: &self.guards,
+            prefix: self.prefix(),
         };
         let (fields, mut body) = (self.fields(), Vec::new());
         let members = identifiers(&fields);
@@ -53,7 +58,14 @@ impl Dispatcher {
             .qualities
             .iter()
             .map(|quality| comment(&quality.machine));
+        let guards = (0..self.guards.len()).filter_map(|at| {
+            let about = comment(&self.requirement(at)?);
+            Some(json!({ "position": at, "about": about, "code": writer.truth(&self.guards[at]) }))
+        });
         let context = json!({
+            "guards": Vec::from_iter(guards),
+            "has_arithmetic": self.guards.iter().any(Term::has_arithmetic),
+            "knows_constraints": self.knows_constraints,
             "name": comment(&self.name),
             "prefix": self.prefix(),
             "machines": Vec::from_iter(machines),
@@ -82,10 +94,8 @@ impl Dispatcher {
 
 /// Nothing that could end a comment, or carry it on into the next line.
 fn comment(text: &str) -> String {
-    text.replace(
-        |c: char| !c.is_ascii_alphanumeric() && !"-+.,:@()_".contains(c),
-        " ",
-    )
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-+.,:@()_*/%&|^<=>!\"".contains(c);
+    (text.replace(|c| !is_plain(c), " ").replace("*/", "* /")).replace("/*", "/ *")
 }
 
 impl Writer<'_> {
@@ -94,23 +104,119 @@ impl Writer<'_> {
         let indent = "    ".repeat(depth);
         let (test, [yes, no]) = match tree {
             Tree::Split(test, sides) => (test, &**sides),
-            Tree::Leaf(choice) if self.language == Language::Rust && depth == 1 => {
-                return lines.push(format!("{indent}{choice}"));
-            }
-            Tree::Leaf(choice) => return lines.push(format!("{indent}return {choice};")),
+            Tree::Leaf(choices) => return self.leaf(choices, depth, lines),
         };
         let holds = yes.leaves().len() <= no.leaves().len();
         let (condition, (inner, rest)) = (
             self.condition(test, holds),
             if holds { (yes, no) } else { (no, yes) },
         );
-        lines.push(match self.language {
-            Language::C => format!("{indent}if ({condition}) {{"),
-            Language::Rust => format!("{indent}if {condition} {{"),
-        });
+        lines.push(format!("{indent}{}", self.opening(&condition)));
         self.statements(inner, depth + 1, lines);
         lines.push(format!("{indent}}}"));
         self.statements(rest, depth, lines);
+    }
+
+    fn opening(&self, condition: &str) -> String {
+        self.either(format!("if ({condition}) {{"), format!("if {condition} {{"))
+    }
+
+    fn either<T>(&self, c: T, rust: T) -> T {
+        match self.language {
+            Language::C => c,
+            Language::Rust => rust,
+        }
+    }
+
+    fn leaf(&self, choices: &[usize], depth: usize, lines: &mut Vec<String>) {
+        let (indent, arguments) = ("    ".repeat(depth), self.arguments.join(", "));
+        let answer = |choice: Option<&usize>| match choice {
+            Some(choice) => self.either(choice.to_string(), format!("Some({choice})")),
+            None => self.either("-1", "None").to_owned(),
+        };
+        let certain = choices
+            .iter()
+            .find(|choice| self.guards[**choice] == Term::TRUE);
+        for choice in choices.iter().take_while(|choice| Some(*choice) != certain) {
+            let call = self.either(
+                format!("{}_allows({choice}, {arguments})", self.prefix),
+                format!("self::allows({choice}, {arguments}) == Some(true)"),
+            );
+            lines.push(format!("{indent}{}", self.opening(&call)));
+            lines.push(format!("{indent}    return {};", answer(Some(choice))));
+            lines.push(format!("{indent}}}"));
+        }
+        lines.push(match (self.language, depth) {
+            (Language::Rust, 1) => format!("{indent}{}", answer(certain)),
+            _ => format!("{indent}return {};", answer(certain)),
+        });
+    }
+
+    /// A term that is a truth, as a boolean.
+    fn truth(&self, term: &Term) -> String {
+        let inner = |part: &Term| match part {
+            Term::All(_) | Term::Any(_) => format!("({})", self.truth(part)),
+            _ => self.truth(part),
+        };
+        let joined = |symbol| Vec::from_iter(term.parts().iter().map(inner)).join(symbol);
+        match term {
+            Term::Known(value) => self.literal(*value),
+            Term::Is(at, text) => self.condition(&Test::Is(vec![(*at, Value::Text(*text))]), true),
+            Term::Compare(relation, pair) => {
+                format!(
+                    "{} {} {}",
+                    self.number(&pair[0]),
+                    relation.symbol(),
+                    self.number(&pair[1])
+                )
+            }
+            Term::Not(part) => format!("!({})", self.truth(part)),
+            Term::All(_) => joined(" && "),
+            Term::Any(_) => joined(" || "),
+            _ => format!("{} != 0.0", self.number(term)),
+        }
+    }
+
+    /// A term as a double.
+    fn number(&self, term: &Term) -> String {
+        let choose = |test: &Term, yes: &str, no: &str| {
+            let test = self.truth(test);
+            self.either(
+                format!("({test} ? {yes} : {no})"),
+                format!("(if {test} {{ {yes} }} else {{ {no} }})"),
+            )
+        };
+        match term {
+            Term::Known(value) => format!("{:?}", value.as_f64().unwrap_or_default()),
+            Term::Number(at) | Term::Text(at) => self.double(*at),
+            Term::Apply(operation, pair) => {
+                let letter = if *operation == Operation::FloorDivide {
+                    "q"
+                } else {
+                    operation.symbol()
+                };
+                let operands = format!(
+                    "{}, '{letter}', {}",
+                    self.number(&pair[0]),
+                    self.number(&pair[1])
+                );
+                self.either(
+                    format!("{}_apply({operands}, &_ok)", self.prefix),
+                    format!("self::apply({operands})?"),
+                )
+            }
+            Term::If(parts) => choose(&parts[0], &self.number(&parts[1]), &self.number(&parts[2])),
+            _ => choose(term, "1.0", "0.0"),
+        }
+    }
+
+    fn double(&self, input: usize) -> String {
+        match (&self.arguments[input], self.inputs[input].1, self.language) {
+            (name, Kind::Float, _) => name.clone(),
+            (name, _, Language::C) => format!("(double){name}"),
+            (name, Kind::Bool, Language::Rust) => format!("f64::from({name})"),
+            (name, _, Language::Rust) => format!("({name} as f64)"),
+        }
     }
 
     /// The test, or else its opposite.
@@ -130,11 +236,7 @@ impl Writer<'_> {
                 ),
                 // In floats, which do not overflow.
                 _ => {
-                    let factor = |at: &usize| match (&self.arguments[*at], self.language) {
-                        (name, _) if !is_int(*at) => name.clone(),
-                        (name, Language::C) => format!("(double){name}"),
-                        (name, Language::Rust) => format!("({name} as f64)"),
-                    };
+                    let factor = |at: &usize| self.double(*at);
                     format!(
                         "{} {below} {bound:?}",
                         Vec::from_iter(factors.iter().map(factor)).join(" * ")

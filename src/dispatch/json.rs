@@ -25,6 +25,9 @@ impl Dispatcher {
             "loss_limit": self.limit,
             "inputs": Vec::from_iter(inputs),
             "configurations": Vec::from_iter(configurations),
+            "requires": Vec::from_iter((0..self.choices.len()).map(|choice| self.requirement(choice))),
+            "knows_constraints": self.knows_constraints,
+            "unchecked_constraints": self.unchecked,
             "caps": IndexMap::<_, _>::from_iter(caps),
             "tree": self.node(&self.tree),
             "machines": self.qualities,
@@ -34,7 +37,15 @@ impl Dispatcher {
     fn node(&self, tree: &Tree) -> Json {
         let name = |at: &usize| self.inputs[*at].0;
         let (test, sides) = match tree {
-            Tree::Leaf(choice) => return json!({ "configuration": choice }),
+            Tree::Leaf(choices) => {
+                let mut leaf = json!({ "configuration": choices.first() });
+                if let [_, others @ ..] = &choices[..]
+                    && !others.is_empty()
+                {
+                    leaf["otherwise"] = json!(others);
+                }
+                return leaf;
+            }
             Tree::Split(test, sides) => (test, sides),
         };
         let test = match test {

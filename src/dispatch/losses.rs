@@ -3,14 +3,17 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 
-use super::Kind;
+use super::arguments::Arguments;
+use super::guards::{Constraints, Guards};
 use crate::analysis::{Choice, Outcome, Reaction, Sweep, Workload};
-use crate::store::{Phase, Status};
-use crate::value::{Name, Named, Value};
+use crate::store::{Phase, Record, Status};
+use crate::value::{Name, Value};
 
 pub struct Losses {
     pub choices: IndexSet<Choice>,
+    pub guards: Guards,
     pub rows: Vec<Row>,
 }
 
@@ -31,33 +34,40 @@ pub enum Cell {
 }
 
 impl Losses {
-    /// `kept` has the positions of the `inputs` among the sweep's.
-    pub fn of(sweep: &Sweep, kept: &[usize], inputs: &Named<Kind>) -> Self {
-        let choices = sweep.leaders();
-        let row = |workload| {
-            let reactions = sweep.reactions(workload, &choices);
-            let best = least_in_force(workload);
-            let values = kept
+    pub fn of(sweep: &Sweep, arguments: &Arguments, constraints: &Constraints) -> Self {
+        let least = Vec::from_iter(
+            sweep
+                .workloads
                 .iter()
-                .zip(inputs)
-                .map(|(at, (_, kind))| kind.holding(workload.inputs()[*at].1));
+                .map(|w| least_in_force(w, constraints)),
+        );
+        let is_in_force = |at: usize, record: &Record| {
+            record.cost().is_none_or(|cost| cost >= least[at]) && constraints.admit(record)
+        };
+        let choices = sweep.leaders(is_in_force);
+        let row = |(at, workload): (usize, &&Workload)| {
+            let reactions = sweep.reactions(workload, &choices).into_iter();
+            let reactions =
+                reactions.map(|reaction| reaction.filter(|r| is_in_force(at, r.record)));
             Row {
                 dataset: workload.identity.dataset,
-                inputs: values.collect(),
+                inputs: arguments.of(workload),
                 cells: reactions
-                    .into_iter()
-                    .map(|reaction| Cell::of(reaction, best))
+                    .map(|reaction| Cell::of(reaction, least[at]))
                     .collect(),
             }
         };
-        let rows = sweep.workloads.iter().copied().map(row).collect();
-        Losses { choices, rows }
+        Losses {
+            rows: sweep.workloads.par_iter().enumerate().map(row).collect(),
+            guards: Guards::new(constraints, &choices, &arguments.terms),
+            choices,
+        }
     }
 }
 
 /// The least cost of the search. Its fastest is always a finalist, so one that the last confirmation
 /// has passed over is no longer in the spec's space.
-fn least_in_force(workload: &Workload) -> f64 {
+fn least_in_force(workload: &Workload, constraints: &Constraints) -> f64 {
     let since = workload
         .records
         .iter()
@@ -67,20 +77,26 @@ fn least_in_force(workload: &Workload) -> f64 {
         .filter(|record| record.phase == Phase::Confirm)
         .map(|record| record.configuration())
         .collect();
-    let costs = workload
-        .reactions
-        .iter()
-        .filter(|reaction| finalists.contains(&reaction.record.configuration()));
-    costs
-        .filter_map(Reaction::cost)
+    let is_finalist = |reaction: &Reaction| finalists.contains(&reaction.record.configuration());
+    let of_finalists = workload
+        .costs()
+        .filter(|(reaction, _)| is_finalist(reaction));
+    let floor = of_finalists
+        .map(|(_, cost)| cost)
         .reduce(f64::min)
-        .unwrap_or_else(|| Workload::least_cost(workload))
+        .unwrap_or(0.0);
+    let valid = workload
+        .costs()
+        .filter(|(reaction, _)| constraints.admit(reaction.record));
+    let (fast, others): (Vec<f64>, Vec<f64>) =
+        valid.map(|(_, cost)| cost).partition(|cost| *cost < floor);
+    let costs = if others.is_empty() { fast } else { others };
+    costs.into_iter().fold(f64::MAX, f64::min)
 }
 
 impl Cell {
     fn of(reaction: Option<&Reaction>, best: f64) -> Self {
         match reaction.map(|reaction| (reaction.cost(), reaction.outcome)) {
-            Some((Some(cost), _)) if cost < best => Cell::Unknown,
             Some((Some(cost), _)) => Cell::Loss((cost / best - 1.0).min(f32::MAX.into()) as f32),
             Some((_, Outcome::Failed(status))) if status != Status::CutOff => Cell::Failed,
             _ => Cell::Unknown,

@@ -1,14 +1,20 @@
 //! A few configurations and a decision tree that picks one from the inputs, as code to ship.
 //! `docs/inputs.md` states the rules.
 
+mod arguments;
 mod code;
 mod cover;
+mod guards;
 mod json;
 mod losses;
 mod names;
 mod quality;
+mod spares;
+mod specialise;
 mod split;
+mod term;
 mod tree;
+mod wording;
 
 use indexmap::IndexSet;
 
@@ -16,8 +22,12 @@ pub use code::Language;
 pub use quality::{Quality, Summary};
 
 use crate::analysis::{Choice, Identity, Sweep};
+use crate::store::Rules;
 use crate::value::{Name, Named, Value};
+use arguments::Arguments;
+use guards::Constraints;
 use losses::Losses;
+use term::Term;
 use tree::{Test, Tree};
 
 const MAX_INPUTS: usize = 2_000;
@@ -29,7 +39,13 @@ pub struct Dispatcher {
     /// With several machines, the device comes last.
     inputs: Named<Kind>,
     choices: IndexSet<Choice>,
+    /// What each of the choices needs of the inputs.
+    guards: Vec<Term>,
     caps: Named<usize>,
+    /// Whether the spec's constraints were at hand.
+    pub knows_constraints: bool,
+    /// The names of those that generated code cannot check.
+    pub unchecked: IndexSet<String>,
     tree: Tree,
     /// Each of the choices, for people.
     pub described: Vec<String>,
@@ -84,58 +100,85 @@ impl Kind {
 }
 
 impl Dispatcher {
-    /// Takes one experiment, on one machine or on several.
-    pub fn new(mut sweeps: Vec<Sweep>, limit: f64) -> Result<Self, DispatchError> {
+    /// Takes one experiment, on one machine or on several, and its constraints if they are known.
+    pub fn new(
+        mut sweeps: Vec<Sweep>,
+        rules: Option<&Rules>,
+        limit: f64,
+    ) -> Result<Self, DispatchError> {
+        let none = Rules::default();
+        let constraints = |sweep: &Sweep| Constraints::new(rules.unwrap_or(&none), sweep);
         for sweep in &mut sweeps {
-            sweep
-                .workloads
-                .retain(|workload| workload.costs().next().is_some());
+            let constraints = constraints(sweep);
+            (sweep.workloads).retain(|w| w.costs().any(|(r, _)| constraints.admit(r.record)));
         }
         sweeps.retain(|sweep| sweep.workloads.len() > 1);
         // An unknown device gets the last one's tree, so that is the best informed.
         sweeps.sort_by_key(|sweep| sweep.workloads.len());
-        let model = sweeps.last().ok_or(DispatchError::TooFew)?;
+        let (model, others) = sweeps.split_last().ok_or(DispatchError::TooFew)?;
         check(&sweeps, model)?;
-        let (kept, mut inputs) = telling_inputs(&sweeps, model);
-
-        let (mut choices, mut described) = (IndexSet::new(), Vec::new());
-        let (mut qualities, mut trees) = (Vec::new(), Vec::new());
-        for sweep in &sweeps {
-            let losses = Losses::of(sweep, &kept, &inputs);
-            let mut fit = tree::fit(&Vec::from_iter(&losses.rows), limit);
-            qualities.push(Quality::of(sweep, &losses, &fit, limit));
-            fit.tree.renumber(&mut |own| {
-                let (index, is_new) = choices.insert_full(losses.choices[own].clone());
-                described.extend(is_new.then(|| sweep.describe(&losses.choices[own])));
-                index
-            });
-            trees.push((sweep.identity.machine(), fit.tree));
-        }
-        let (_, last) = trees.pop().ok_or(DispatchError::TooFew)?;
-        let device = inputs.len();
-        let is_free = |name: &String| inputs.iter().all(|(taken, _)| taken != name);
-        let name = (0..)
-            .map(|count| "device".to_owned() + &"_".repeat(count))
-            .find(is_free);
-        inputs.extend(
-            name.filter(|_| !trees.is_empty())
-                .map(|name| (name.into(), Kind::Text)),
-        );
-        let tree = trees.into_iter().rfold(last, |others, (machine, own)| {
-            Tree::split(Test::Is(vec![(device, Value::Text(machine))]), own, others)
-        });
-        let position =
-            |(name, input): &(Name, usize)| Some((*name, kept.iter().position(|at| at == input)?));
-        Ok(Dispatcher {
+        let constraints = constraints(model);
+        let arguments = Arguments::new(&sweeps, model, &constraints);
+        let cap = |(name, input): &(Name, usize)| Some((*name, arguments.position(*input)?));
+        let mut dispatcher = Dispatcher {
             name: model.identity.experiment.to_string(),
             limit,
-            inputs,
-            choices,
-            caps: model.caps.iter().filter_map(position).collect(),
-            tree,
-            described,
-            qualities,
-        })
+            inputs: arguments.named.clone(),
+            choices: IndexSet::new(),
+            guards: Vec::new(),
+            caps: model.caps.iter().filter_map(cap).collect(),
+            knows_constraints: rules.is_some(),
+            unchecked: IndexSet::new(),
+            tree: Tree::Leaf(Vec::new()),
+            described: Vec::new(),
+            qualities: Vec::new(),
+        };
+        let mut fit =
+            |sweep: &Sweep| dispatcher.fit(sweep, Losses::of(sweep, &arguments, &constraints));
+        let trees = Vec::from_iter(
+            others
+                .iter()
+                .map(|sweep| (sweep.identity.machine(), fit(sweep))),
+        );
+        let (last, device) = (fit(model), arguments.named.len());
+        dispatcher.tree = trees.into_iter().rfold(last, |rest, (machine, own)| {
+            Tree::split(Test::Is(vec![(device, Value::Text(machine))]), own, rest)
+        });
+        dispatcher
+            .inputs
+            .extend((!others.is_empty()).then(|| (arguments.device(), Kind::Text)));
+        Ok(dispatcher)
+    }
+
+    /// One machine's tree. Its configurations and its quality join those of the others.
+    fn fit(&mut self, sweep: &Sweep, losses: Losses) -> Tree {
+        let mut fit = tree::fit(&Vec::from_iter(&losses.rows), &losses.guards, self.limit);
+        self.qualities
+            .push(Quality::of(sweep, &losses, &fit, self.limit));
+        fit.tree.renumber(&mut |own| {
+            let (index, is_new) = self.choices.insert_full(losses.choices[own].clone());
+            if is_new {
+                self.described.push(sweep.describe(&losses.choices[own]));
+                self.guards
+                    .push(losses.guards.term(own).cloned().unwrap_or(Term::TRUE));
+            }
+            index
+        });
+        self.unchecked.extend(losses.guards.unchecked);
+        fit.tree
+    }
+
+    /// What a configuration needs of the inputs, as in a spec; `None` when any will do.
+    pub fn requirement(&self, choice: usize) -> Option<String> {
+        let names = Vec::from_iter(self.inputs.iter().map(|(name, _)| name.as_str()));
+        let guard = Some(&self.guards[choice]).filter(|guard| **guard != Term::TRUE);
+        guard.map(|guard| wording::python(guard, &names))
+    }
+
+    /// Whether some inputs may get no configuration.
+    pub fn may_refuse(&self) -> bool {
+        let is_certain = |choice: &usize| self.guards[*choice] == Term::TRUE;
+        (self.tree.leaves().iter()).any(|leaf| !leaf.iter().any(is_certain))
     }
 
     /// What the names of its files and its C functions start with.
@@ -193,26 +236,4 @@ fn check(sweeps: &[Sweep], model: &Sweep) -> Result<(), DispatchError> {
         ..=MAX_INPUTS => Ok(()),
         _ => Err(DispatchError::TooMany),
     }
-}
-
-/// The inputs that a caller passes, and their positions. Where the numbers tell the datasets apart,
-/// a text is only a label, such as a layer's name.
-fn telling_inputs(sweeps: &[Sweep], model: &Sweep) -> (Vec<usize>, Named<Kind>) {
-    let workloads = || sweeps.iter().flat_map(|sweep| &sweep.workloads);
-    let kind = |at: usize| Kind::of(workloads().map(|workload| workload.inputs()[at].1));
-    let mut kept = Vec::from_iter(0..model.inputs.len());
-    let numbers = Vec::from_iter(kept.iter().copied().filter(|at| kind(*at) != Kind::Text));
-    let suffice = |sweep: &Sweep| {
-        let keys = (sweep.workloads.iter())
-            .map(|w| Vec::from_iter(numbers.iter().map(|at| w.inputs()[*at].1)));
-        IndexSet::<_>::from_iter(keys).len() == sweep.workloads.len()
-    };
-    if sweeps.iter().all(suffice) {
-        kept = numbers;
-    }
-    let inputs = kept
-        .iter()
-        .map(|at| (model.inputs[*at], kind(*at)))
-        .collect();
-    (kept, inputs)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::value::Name;
 
 /// Keywords, macros that compilers and standard headers define, and the generated code's own names.
-const TAKEN: &str = "abstract alignas alignof and as asm async auto await become bitand bitor bool \
+const TAKEN: &str = "abort abstract alignas alignof and as asm async auto await become bitand bitor bool \
     box break case catch char choose class compl concept config const consteval constexpr constinit \
     continue crate decltype default delete dispatch do double dyn else enum errno explicit export \
     extern false final float fn for friend gen goto if impl in inline int int64_t let linux long loop macro \

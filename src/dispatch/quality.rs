@@ -17,6 +17,8 @@ const FOLDS: usize = 10;
 pub struct Quality {
     pub machine: Name,
     pub configurations: usize,
+    /// Further ones, for new inputs on which none of those is valid.
+    pub spares: usize,
     /// Whether no fewer can do. The search for fewer can run out of time.
     pub proven_fewest: bool,
     pub leaves: usize,
@@ -38,45 +40,52 @@ pub struct Summary {
     /// On how many inputs the pick has no time, and on how many it failed. Neither is in the mean.
     pub unmeasured: usize,
     pub failed: usize,
+    /// On how many no configuration is known to be valid.
+    pub unserved: usize,
 }
 
 #[derive(Serialize)]
 pub struct Pick {
     dataset: Name,
-    configuration: String,
+    configuration: Option<String>,
     loss: Option<f64>,
-    held_out_configuration: String,
+    held_out_configuration: Option<String>,
     held_out_loss: Option<f64>,
 }
 
 impl Quality {
     pub(super) fn of(sweep: &Sweep, losses: &Losses, whole: &Fit, limit: f64) -> Self {
         let rows = &losses.rows;
-        let fitted = Vec::from_iter(rows.iter().map(|row| whole.tree.choose(&row.inputs)));
-        let held_out = held_out(rows, limit);
+        let fitted = Vec::from_iter(
+            rows.iter()
+                .map(|row| whole.tree.choose(&row.inputs, &losses.guards)),
+        );
+        let held_out = held_out(losses, limit);
         let everything = Vec::from_iter(rows);
         let single = lowest(0..losses.choices.len(), |choice| {
             total_penalty(&everything, *choice, limit)
         });
-        let used = IndexSet::<_>::from_iter(whole.tree.leaves());
+        let used = IndexSet::<_>::from_iter(whole.tree.preferred());
+        let all = IndexSet::<_>::from_iter(whole.tree.leaves().concat());
         let describe = |choice: usize| sweep.describe(&losses.choices[choice]);
         let is_partial =
             |choice: &usize| rows.iter().any(|row| row.cells[*choice] == Cell::Unknown);
         let pick = |(at, row): (usize, &Row)| Pick {
             dataset: row.dataset,
-            configuration: describe(fitted[at]),
-            loss: row.cells[fitted[at]].loss(),
-            held_out_configuration: describe(held_out[at]),
-            held_out_loss: row.cells[held_out[at]].loss(),
+            configuration: fitted[at].map(describe),
+            loss: fitted[at].and_then(|choice| row.cells[choice].loss()),
+            held_out_configuration: held_out[at].map(describe),
+            held_out_loss: held_out[at].and_then(|choice| row.cells[choice].loss()),
         };
         Quality {
             machine: sweep.identity.machine(),
             configurations: used.len(),
+            spares: all.len() - used.len(),
             proven_fewest: whole.is_fewest,
             leaves: whole.tree.leaves().len(),
             fitted: Summary::of(rows, &fitted),
             held_out: Summary::of(rows, &held_out),
-            single: Summary::of(rows, &vec![single.unwrap_or(0); rows.len()]),
+            single: Summary::of(rows, &vec![single; rows.len()]),
             partly_measured: used
                 .iter()
                 .copied()
@@ -89,7 +98,7 @@ impl Quality {
 }
 
 /// The choice for each row, when both the configurations and the tree come from other rows.
-fn held_out(rows: &[Row], limit: f64) -> Vec<usize> {
+fn held_out(Losses { rows, guards, .. }: &Losses, limit: f64) -> Vec<Option<usize>> {
     let folds = if rows.len() <= MOST_HELD_ALONE {
         rows.len()
     } else {
@@ -97,20 +106,20 @@ fn held_out(rows: &[Row], limit: f64) -> Vec<usize> {
     };
     let without = |fold: usize| {
         let others = rows.iter().enumerate().filter(|(at, _)| at % folds != fold);
-        fit(&Vec::from_iter(others.map(|(_, row)| row)), limit).tree
+        fit(&Vec::from_iter(others.map(|(_, row)| row)), guards, limit).tree
     };
     let trees: Vec<_> = (0..folds).into_par_iter().map(without).collect();
     (rows.iter().zip(trees.iter().cycle()))
-        .map(|(row, tree)| tree.choose(&row.inputs))
+        .map(|(row, tree)| tree.choose(&row.inputs, guards))
         .collect()
 }
 
 impl Summary {
-    fn of(rows: &[Row], choices: &[usize]) -> Self {
+    fn of(rows: &[Row], choices: &[Option<usize>]) -> Self {
         let cells = || {
             rows.iter()
                 .zip(choices)
-                .map(|(row, choice)| (row.cells[*choice], row.dataset))
+                .filter_map(|(row, choice)| Some((row.cells[(*choice)?], row.dataset)))
         };
         let losses =
             Vec::from_iter(cells().filter_map(|(cell, dataset)| Some((cell.loss()?, dataset))));
@@ -122,6 +131,7 @@ impl Summary {
             worst_dataset: worst.map(|(_, dataset)| *dataset),
             unmeasured: cells().filter(|(cell, _)| *cell == Cell::Unknown).count(),
             failed: cells().filter(|(cell, _)| *cell == Cell::Failed).count(),
+            unserved: rows.len() - cells().count(),
         }
     }
 }

@@ -142,7 +142,7 @@ impl<'r> Split<'r> {
         };
         let [low, high] = [last, next].map(|row| product(factors, &row.inputs));
         let has_run =
-            |side: &Tree, row: &Row| side.leaves().iter().all(|c| row.cells[*c].loss().is_some());
+            |side: &Tree, row: &Row| side.preferred().all(|c| row.cells[c].loss().is_some());
         let bound = match (has_run(above, last), has_run(below, next)) {
             (false, _) => high,
             (_, false) => low,

@@ -10,9 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Fingerprint, FingerprintError, relative};
-use crate::source_files::NOTES;
 use crate::spec::Experiment;
-use crate::store::private;
+use crate::store::{NOTES, private};
 
 pub struct Notes<'a> {
     folder: PathBuf,

@@ -120,6 +120,7 @@ fn read_records(paths: &[PathBuf], found: &mut Found) {
             found.unreadable.push(error.to_string());
         }
     }
+    found.record_folders = paths.iter().map(|path| path.with_file_name("")).collect();
     found.records = loaded.records;
     (found.unreadable).extend(loaded.damage.iter().map(ToString::to_string));
 }

@@ -12,6 +12,7 @@ mod records;
 mod text;
 pub mod winners;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,8 @@ use crate::store::Record;
 pub struct Found {
     pub records: Vec<Record>,
     pub snapshots: Vec<Snapshot>,
+    /// Where the files of our own records lie.
+    pub record_folders: BTreeSet<PathBuf>,
     /// A line for each file that was skipped, in whole or in part, with the cause.
     pub unreadable: Vec<String>,
 }

@@ -53,6 +53,8 @@ pub struct Constraint {
     pub name: String,
     /// The positions of the values that the test reads.
     pub slots: BTreeSet<usize>,
+    /// The test as an expression, unless it is code.
+    pub text: Option<String>,
     test: Arc<Test>,
     remedy: Option<Arc<Remedy>>,
 }
@@ -66,8 +68,16 @@ impl Constraint {
         Constraint {
             name: name.to_owned(),
             slots,
+            text: None,
             test: Arc::new(test),
             remedy: None,
+        }
+    }
+
+    pub fn with_text(self, text: String) -> Self {
+        Constraint {
+            text: Some(text),
+            ..self
         }
     }
 
@@ -84,9 +94,9 @@ impl Constraint {
 
     /// Where the expression has no value, as after a division by zero, it does not hold.
     pub fn from_expr(name: &str, expr: Expr) -> Self {
-        Constraint::new(name, expr.slots().clone(), move |values| {
-            expr.eval(values).is_ok_and(is_true)
-        })
+        let (text, slots) = (expr.text().to_owned(), expr.slots().clone());
+        let test = move |values: &[Value]| expr.eval(values).is_ok_and(is_true);
+        Constraint::new(name, slots, test).with_text(text)
     }
 
     pub fn holds(&self, values: &[Value]) -> bool {

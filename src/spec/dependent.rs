@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::node::{Node, Parsed};
-use crate::space::expr::{Expr, is_true};
+use crate::space::expr::{Expr, is_true, literal};
 use crate::space::{Constraint, Parameter, combinations};
 use crate::value::{Named, Value};
 
@@ -29,6 +29,8 @@ pub struct Dependent {
     ranges: HashMap<Vec<Value>, Values>,
     /// When the parameter applies, and its one value when it does not.
     condition: Option<(Expr, Values)>,
+    /// An expression for the list of the moment.
+    text: String,
 }
 
 pub struct Condition {
@@ -72,7 +74,16 @@ impl Dependent {
         let Some(first) = all.first().copied() else {
             return Err(node.mistake("this list is always empty, and so is the space"));
         };
+        let mut text = match range.root().is_list() {
+            true => format!("({})", range.text()),
+            false => format!("[{}]", range.text()),
+        };
         let condition = condition.map(|Condition { when, otherwise }| {
+            text = format!(
+                "({text} if ({}) else [{}])",
+                when.text(),
+                literal(otherwise.unwrap_or(first))
+            );
             all.extend(otherwise);
             (when, Values::from_iter([otherwise.unwrap_or(first)]))
         });
@@ -84,6 +95,7 @@ impl Dependent {
             reads,
             ranges,
             condition,
+            text,
         })
     }
 
@@ -123,9 +135,11 @@ impl Dependent {
         reads.insert(self.slot);
         reads.extend(self.condition.iter().flat_map(|(when, _)| when.slots()));
         let twin = self.clone();
+        let text = format!("{name} in {}", self.text);
         Constraint::new(&format!("values of {name}"), reads, move |slots| {
             self.admits(slots)
         })
+        .with_text(text)
         .with_remedy(move |slots| twin.remedy(slots))
     }
 }

@@ -22,6 +22,7 @@ mod node;
 mod plugin;
 mod program;
 mod reading;
+mod rules;
 mod t1;
 mod template;
 mod variables;

@@ -41,10 +41,7 @@ impl Appender {
             } else if let Some(file) = &self.file {
                 let _ = file.set_len(self.length);
             }
-            StoreError::Write {
-                path: self.path.clone(),
-                source,
-            }
+            StoreError::writing(&self.path)(source)
         })
     }
 

@@ -2,9 +2,8 @@
 //! other releases survive. Only the ids are held in memory.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -14,8 +13,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::read::{Versioned, read_lines};
-use super::{Damage, EXTENSION, StoreError, is_folder_name};
-use crate::source_files::NOTES;
+use super::{Damage, EXTENSION, NOTES, StoreError, is_folder_name};
 use crate::value::Name;
 
 /// The keys that merging needs, and enough others to tell a record from other JSON.
@@ -65,21 +63,16 @@ pub struct Merger<'a> {
     merged: Merged,
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> StoreError {
-    move |source| StoreError::Write {
-        path: path.to_owned(),
-        source,
-    }
-}
-
 impl<'a> Merger<'a> {
     pub fn open(data: &'a Path) -> Result<Self, StoreError> {
-        let folder =
-            (fs::create_dir_all(data).and_then(|()| File::open(data))).map_err(unwritable(data))?;
+        let folder = (fs::create_dir_all(data).and_then(|()| File::open(data)))
+            .map_err(StoreError::writing(data))?;
         // Some network file systems have no locks.
         let _ = folder.lock();
         let mut known = foldhash::HashSet::default();
-        let experiments = fs::read_dir(data).map_err(unwritable(data))?.flatten();
+        let experiments = fs::read_dir(data)
+            .map_err(StoreError::writing(data))?
+            .flatten();
         for experiment in experiments.filter(|entry| entry.path().is_dir()) {
             for path in super::files_in(&experiment.path())? {
                 // A record counts only where `collect` would find it.
@@ -118,10 +111,10 @@ impl<'a> Merger<'a> {
                 }
                 writeln!(drafts[&experiment], "{line}")
             };
-            write().map_err(|error| unwritable(&path(experiment))(error))
+            write().map_err(|error| StoreError::writing(&path(experiment))(error))
         })?;
         for (experiment, draft) in drafts {
-            publish(draft, &path(experiment)).map_err(unwritable(&path(experiment)))?;
+            publish(draft, &path(experiment)).map_err(StoreError::writing(&path(experiment)))?;
         }
         for experiment in &experiments {
             self.copy_notes(source, *experiment);
@@ -154,7 +147,7 @@ impl<'a> Merger<'a> {
     pub fn finish(self) -> Result<Merged, StoreError> {
         if self.merged.added > 0 {
             rustix::fs::syncfs(&self.folder)
-                .map_err(|error| unwritable(self.data)(error.into()))?;
+                .map_err(|error| StoreError::writing(self.data)(error.into()))?;
         }
         Ok(self.merged)
     }
@@ -162,12 +155,7 @@ impl<'a> Merger<'a> {
 
 /// A hidden file that is to take the place of `path`, and starts with what that holds.
 fn draft(path: &Path) -> io::Result<BufWriter<NamedTempFile>> {
-    let folder = path.with_file_name("");
-    fs::create_dir_all(&folder)?;
-    let usual = Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new()
-        .permissions(usual)
-        .tempfile_in(folder)?;
+    let mut file = super::draft(path)?;
     if path.exists() && io::copy(&mut File::open(path)?, &mut file)? > 0 {
         let mut last = [0];
         std::os::unix::fs::FileExt::read_exact_at(

@@ -7,9 +7,14 @@ mod objective;
 pub mod private;
 mod read;
 mod record;
+mod rules;
 
+use std::fs::{self, Permissions};
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 pub use append::Appender;
 pub use dimensions::Dimensions;
@@ -17,6 +22,10 @@ pub use merge::Merger;
 pub use objective::Objective;
 pub use read::{Damage, EXTENSION, Loaded, files_in, read_file, read_folder};
 pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, new_id};
+pub use rules::{Rule, Rules};
+
+/// The folder, beside an experiment's records, of the notes on their fingerprints and constraints.
+pub const NOTES: &str = ".fingerprints";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -34,6 +43,32 @@ pub enum StoreError {
         line: usize,
         found: u64,
     },
+}
+
+impl StoreError {
+    fn reading(path: &Path) -> impl Fn(io::Error) -> Self + Copy {
+        move |source| StoreError::Read {
+            path: path.to_owned(),
+            source,
+        }
+    }
+
+    fn writing(path: &Path) -> impl Fn(io::Error) -> Self + Copy {
+        move |source| StoreError::Write {
+            path: path.to_owned(),
+            source,
+        }
+    }
+}
+
+/// A hidden file that is to take the place of `path` once it is whole.
+pub fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = Path::new(".").join(path).with_file_name("");
+    fs::create_dir_all(&folder)?;
+    let usual = Permissions::from_mode(0o666);
+    tempfile::Builder::new()
+        .permissions(usual)
+        .tempfile_in(folder)
 }
 
 /// Whether an experiment can have this name.

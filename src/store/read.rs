@@ -63,10 +63,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
                 .map(|entry| Ok(entry?.path()))
                 .collect::<io::Result<Vec<_>>>()
         })
-        .map_err(|source| StoreError::Read {
-            path: folder.to_owned(),
-            source,
-        })?;
+        .map_err(StoreError::reading(folder))?;
     paths.retain(|path| {
         path.extension()
             .is_some_and(|extension| extension == EXTENSION)
@@ -101,10 +98,7 @@ pub(super) fn read_lines<T: Versioned>(
     path: &Path,
     mut each: impl FnMut(T, &str) -> Result<(), StoreError>,
 ) -> Result<Option<Damage>, StoreError> {
-    let unreadable = |source| StoreError::Read {
-        path: path.to_owned(),
-        source,
-    };
+    let unreadable = StoreError::reading(path);
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
     let mut block = Vec::new();
     let mut line = 0;

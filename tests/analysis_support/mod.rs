@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test file uses a part")]
 
+#[path = "../support/optional.rs"]
+mod optional;
 mod results;
 
 use std::collections::HashMap;
@@ -9,6 +11,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use optional::required;
+pub use optional::shared;
 pub use results::*;
 use tempfile::TempDir;
 
@@ -69,6 +73,7 @@ impl Study {
     pub fn run(&self, arguments: &str) -> Ended {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tunewright"));
         command.args(shell_words::split(arguments).unwrap());
+        command.env("TUNEWRIGHT_LOCK_DIR", self.0.path());
         let output = command.current_dir(self.0.path()).output().unwrap();
         Ended {
             status: output.status.code().expect("no signal"),
@@ -91,7 +96,7 @@ impl Study {
     }
 
     pub fn table(&self, name: &str) -> Vec<Row> {
-        read_csv(&self.path(&format!("out/{name}.csv")))
+        read_csv(self.path(&format!("out/{name}.csv")))
     }
 
     /// Some columns of a table, with `|` between them.
@@ -101,7 +106,7 @@ impl Study {
     }
 }
 
-pub fn read_csv(path: &Path) -> Vec<Row> {
+pub fn read_csv(path: impl AsRef<Path>) -> Vec<Row> {
     let mut reader = csv::Reader::from_path(path).unwrap();
     reader.deserialize().map(|row| Row(row.unwrap())).collect()
 }
@@ -127,30 +132,13 @@ impl Row {
     }
 }
 
-pub fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../shared/data")
-        .join(name);
-    required(Some(path).filter(|path| path.exists()), "../shared/data")
-}
-
 /// The first of the programs that is on the PATH.
 pub fn tool(names: &[&str]) -> Option<Command> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path);
-    let mut places = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
-    required(places.find(|place| place.is_file()), names[0]).map(Command::new)
-}
-
-fn required<T>(found: Option<T>, name: &str) -> Option<T> {
-    if found.is_none() {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "{name} is missing"
-        );
-        eprintln!("skipped: {name} is missing");
-    }
-    found
+    required(
+        names.iter().find_map(|name| which::which(name).ok()),
+        names[0],
+    )
+    .map(Command::new)
 }
 
 #[track_caller]

@@ -2,12 +2,17 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+mod optional;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use optional::required;
+#[allow(unused_imports, reason = "each test program uses a part")]
+pub use optional::shared;
 pub use serde_json::Value as Json;
 use tempfile::TempDir;
 
@@ -208,17 +213,6 @@ pub fn assert_outcome(record: &Json, status: &str, message: &str) {
     assert_mentions(record["message"].as_str().unwrap_or_default(), &[message]);
 }
 
-/// The public data beside the checkout. Without it a test skips, except in CI.
-pub fn shared(path: &str) -> Option<String> {
-    let path = bundled(&format!("../shared/data/{path}"));
-    if !Path::new(&path).exists() {
-        assert!(env::var("CI").as_deref() != Ok("true"), "{path} is missing");
-        eprintln!("skipped: {path} is missing");
-        return None;
-    }
-    Some(path)
-}
-
 /// A spec whose `run` may print a time as `took 1.000 s`. `rest` goes on in `[program]`.
 pub fn timed(run: &str, rest: &str) -> Project {
     Project::new(&format!(
@@ -237,16 +231,8 @@ pub fn start(project: &Project, arguments: &str) -> Child {
 
 /// Runs a script with the Python that has the peers and the table readers. Without one it skips, except in CI.
 pub fn python(project: &Project, script: &str) -> Option<String> {
-    let Ok(python) = env::var("TUNEWRIGHT_PYTHON") else {
-        assert!(
-            env::var("CI").as_deref() != Ok("true"),
-            "TUNEWRIGHT_PYTHON is not set"
-        );
-        eprintln!(
-            "skipped: TUNEWRIGHT_PYTHON must name a Python with the packages of scripts/test.sh"
-        );
-        return None;
-    };
+    let name = "TUNEWRIGHT_PYTHON, a Python with the packages of scripts/test.sh,";
+    let python = required(env::var("TUNEWRIGHT_PYTHON").ok(), name)?;
     let output = finish(
         Command::new(python)
             .args(["-c", script])
@@ -258,17 +244,11 @@ pub fn python(project: &Project, script: &str) -> Option<String> {
 
 /// Whether the programs are installed. Without them a test skips, except in CI.
 pub fn has(programs: &[&str]) -> bool {
-    let is_missing =
-        |name: &&&str| which::which(name).is_err() && !Path::new("/usr/sbin").join(name).exists();
-    let Some(missing) = programs.iter().find(is_missing) else {
-        return true;
-    };
-    assert!(
-        env::var("CI").as_deref() != Ok("true"),
-        "{missing} is missing"
-    );
-    eprintln!("skipped: {missing} is missing");
-    false
+    let is_there =
+        |name: &str| which::which(name).is_ok() || Path::new("/usr/sbin").join(name).exists();
+    programs
+        .iter()
+        .all(|name| required(is_there(name).then_some(()), name).is_some())
 }
 
 /// The values that one key has in the records, sorted, with any repeats.

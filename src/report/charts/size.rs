@@ -106,7 +106,7 @@ pub fn against_size(sweep: &Sweep) -> Option<Scene> {
 
 /// Of the configurations that have a time on the most inputs, the best by geometric mean.
 fn best_fixed<'w, 'a>(sweep: &Sweep<'w, 'a>) -> Option<(String, Vec<Option<&'w Reaction<'a>>>)> {
-    let choices = sweep.leaders();
+    let choices = sweep.leaders(|_, _| true);
     let rows = Vec::from_iter(sweep.workloads.iter().map(|w| sweep.reactions(w, &choices)));
     let least = Vec::from_iter(sweep.workloads.iter().map(|w| w.least_cost()));
     let standing = |choice: usize| {

@@ -13,7 +13,8 @@ pub enum Function {
     /// From a real number to another.
     Real(fn(f64) -> f64),
     /// From a real number to an integer.
-    Rounding(fn(f64) -> f64),
+    Rounding(Rounding),
+    Float,
     Abs,
     Pow,
     Str,
@@ -27,16 +28,24 @@ pub enum Function {
     List,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Rounding {
+    Up,
+    Down,
+    TowardZero,
+    Nearest,
+}
+
 const FUNCTIONS: [(&str, Function); 23] = [
     ("abs", Function::Abs),
     ("all", Function::All),
     ("any", Function::Any),
-    ("ceil", Function::Rounding(f64::ceil)),
+    ("ceil", Function::Rounding(Rounding::Up)),
     ("cos", Function::Real(f64::cos)),
     ("exp", Function::Real(f64::exp)),
-    ("float", Function::Real(std::convert::identity)),
-    ("floor", Function::Rounding(f64::floor)),
-    ("int", Function::Rounding(f64::trunc)),
+    ("float", Function::Float),
+    ("floor", Function::Rounding(Rounding::Down)),
+    ("int", Function::Rounding(Rounding::TowardZero)),
     ("len", Function::Len),
     ("list", Function::List),
     ("log", Function::Real(f64::ln)),
@@ -46,7 +55,7 @@ const FUNCTIONS: [(&str, Function); 23] = [
     ("min", Function::Extreme(Ordering::Less)),
     ("pow", Function::Pow),
     ("range", Function::Range),
-    ("round", Function::Rounding(f64::round_ties_even)),
+    ("round", Function::Rounding(Rounding::Nearest)),
     ("sin", Function::Real(f64::sin)),
     ("sqrt", Function::Real(f64::sqrt)),
     ("str", Function::Str),
@@ -89,8 +98,14 @@ impl Function {
         match (self, arguments) {
             (Function::Real(function), [x]) => finite(function(number(*x)?)),
             (Function::Rounding(_), [Value::Int(int)]) => Ok(Value::Int(*int)),
-            (Function::Rounding(function), [x]) => {
-                let rounded = Value::Float(function(number(*x)?));
+            (Function::Float, [x]) => finite(number(*x)?),
+            (Function::Rounding(way), [x]) => {
+                let rounded = Value::Float(match way {
+                    Rounding::Up => number(*x)?.ceil(),
+                    Rounding::Down => number(*x)?.floor(),
+                    Rounding::TowardZero => number(*x)?.trunc(),
+                    Rounding::Nearest => number(*x)?.round_ties_even(),
+                });
                 rounded
                     .as_i64()
                     .map(Value::Int)

@@ -3,12 +3,12 @@
 
 mod arithmetic;
 mod eval;
-mod functions;
+pub mod functions;
 mod lexer;
 mod parser;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub mod tree;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -20,7 +20,7 @@ use crate::value::{Name, Value};
 use eval::Evaluator;
 use tree::Node;
 
-pub use arithmetic::is_true;
+pub use arithmetic::{apply, is_true, order};
 
 /// The longest list that an expression may build.
 pub const MAX_LIST: usize = 1_000_000;
@@ -100,12 +100,17 @@ impl Expr {
     }
 
     pub fn constant(value: Value) -> Self {
-        Expr::leaf(Node::Constant(value), None, &value.to_string())
+        Expr::leaf(Node::Constant(value), None, &literal(value))
     }
 
     pub fn constant_list(values: &[Value]) -> Self {
         let items = values.iter().copied().map(Node::Constant).collect();
-        Expr::leaf(Node::List(items), None, "[...]")
+        // A long list is not worth writing out.
+        let text = match values.len() {
+            ..=1000 => Vec::from_iter(values.iter().copied().map(literal)).join(", "),
+            _ => "...".to_owned(),
+        };
+        Expr::leaf(Node::List(items), None, &format!("[{text}]"))
     }
 
     fn leaf(node: Node, slot: Option<usize>, text: &str) -> Self {
@@ -148,6 +153,18 @@ impl Expr {
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub fn root(&self) -> &Node {
+        &self.root
+    }
+}
+
+/// The value as an expression has it. Text that needs a backslash does not parse again.
+pub fn literal(value: Value) -> String {
+    match value {
+        Value::Text(text) => format!("{:?}", text.as_str()),
+        _ => value.to_string(),
     }
 }
 
