@@ -58,12 +58,19 @@ def sizes(count: int) -> str:
     return spec(["range(1, 41)"] * 3, ["P0 * P1 * P2 <= N"], inputs)
 
 
+def divisors(count: int) -> str:
+    """Nested tiles, each of which divides the one around it."""
+    ranges = [f"[i for i in range(1, {of} + 1) if {of} % i == 0]" for of in ("N", "P0", "P1")]
+    return spec(ranges, [], f'[inputs]\nN = "range(1000, {1000 + count})"')
+
+
 PLANS: list[tuple[str, Callable[[int], str], int]] = [
     ("parameters", many_parameters, 100),
     ("values in a list", long_lists, 100_000),
     ("constraints", many_constraints, 20),
     ("shapes", shapes, 1_000),
     ("sizes", sizes, 100),
+    ("sizes with dependent ranges", divisors, 200),
 ]
 
 

@@ -2,6 +2,8 @@
 
 mod support;
 
+use std::collections::HashSet;
+
 use support::{Project, assert_mentions};
 
 const RUN: &str = "[program]\nrun = 'echo {X}'\n";
@@ -78,6 +80,21 @@ fn mistakes_are_shown_where_they_stand() {
             &["defined twice"],
         ),
         (format!("{RUN}{X}flags = [1]"), "5:1", &["reserved"]),
+        (
+            format!("{RUN}[params]\nX = '1..8'"),
+            "4:8",
+            &["range(1, 9)"],
+        ),
+        (
+            format!("{RUN}time = \"(\\S+)\""),
+            "3:11",
+            &["single quotes"],
+        ),
+        (
+            "[program]\nrun = “true”".to_owned(),
+            "2:7",
+            &["curly quotes"],
+        ),
         (
             format!("{RUN}tolerance = true\n{X}"),
             "3:13",
@@ -196,6 +213,7 @@ fn a_spec_reads_the_same_however_it_was_saved() {
     for saved in [
         format!("\u{feff}{spec}").into_bytes(),
         spec.replace('\n', "\r\n").into_bytes(),
+        spec.replace('\n', "\r").into_bytes(),
         utf16,
     ] {
         assert_mentions(
@@ -271,6 +289,45 @@ fn what_is_past_a_limit_is_refused() {
         project.write("spec.toml", format!("[program]\nrun = 'true'\n{rest}"));
         assert_mentions(&project.fail("plan spec.toml", 2), &["spec.toml", cause]);
     }
+}
+
+#[test]
+fn dependent_ranges_give_the_space_that_constraints_give() {
+    use tunewright::spec::{Overrides, Source, parse};
+    let load = |params: &str| {
+        let text = format!("program.run = 'true'\ninputs.N = [12, 7, 30]\n[params]\n{params}");
+        let path = "spec.toml".into();
+        parse(Source { path, text }, &Overrides::default()).unwrap()
+    };
+    let ranges = load(
+        "A = '[i for i in range(N, 0, -1) if N % i == 0]'\nB = 'range(2, A, 3)'
+        C = { values = '[B, 1, 2, 1]', when = 'A > 6', otherwise = 0 }",
+    );
+    let plain = load(
+        "A = 'range(1, 31)'\nB = 'range(30)'\nC = 'range(30)'\n[constraints]
+        all = 'N % A == 0 and B in range(2, A, 3) and (C in [B, 1, 2] if A > 6 else C == 0)'",
+    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (ranged, plain) in ranges.workloads.iter().zip(&plain.workloads) {
+        let [listed, expected] = [&ranged.space, &plain.space].map(|space| {
+            HashSet::<Vec<_>>::from_iter(space.iter().map(|at| space.values(&at).collect()))
+        });
+        assert_eq!(
+            (ranged.space.count(), listed),
+            (plain.space.count(), expected)
+        );
+        for mut config in ranged.space.iter() {
+            let before = config.clone();
+            ranged.space.change(&mut config, 3, &mut rng);
+            let applies = ranged.space.values(&config).nth(1).unwrap().as_i64() > Some(6);
+            assert_eq!(
+                (ranged.space.contains(&config), config != before),
+                (true, applies)
+            );
+        }
+    }
+    let narrow = load("A = 'range(5000)'\nB = 'range(A, A + 3)'\nC = '[B, B + 9]'");
+    assert_eq!(narrow.workloads[0].space.count(), Some(30_000));
 }
 
 #[test]

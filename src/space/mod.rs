@@ -45,7 +45,18 @@ impl Parameter {
 }
 
 type Test = dyn Fn(&[Value]) -> bool + Send + Sync;
-type Remedy = dyn Fn(&[Value]) -> Option<(usize, u32)> + Send + Sync;
+
+/// The values that one parameter may have, given the slots before its own. It tells the same as a
+/// test, but without trying each value of a long list.
+pub trait Domain: Send + Sync {
+    fn parameter(&self) -> usize;
+
+    /// The positions of the values, in ascending order.
+    fn offers(&self, slots: &[Value]) -> &[u32];
+
+    /// The position that the parameter must take because its condition has changed.
+    fn remedy(&self, slots: &[Value]) -> Option<u32>;
+}
 
 /// A test on the values of the inputs followed by those of the parameters.
 #[derive(Clone)]
@@ -56,7 +67,7 @@ pub struct Constraint {
     /// The test as an expression, unless it is code.
     pub text: Option<String>,
     test: Arc<Test>,
-    remedy: Option<Arc<Remedy>>,
+    domain: Option<Arc<dyn Domain>>,
 }
 
 impl Constraint {
@@ -70,7 +81,7 @@ impl Constraint {
             slots,
             text: None,
             test: Arc::new(test),
-            remedy: None,
+            domain: None,
         }
     }
 
@@ -81,13 +92,10 @@ impl Constraint {
         }
     }
 
-    /// For [`Space::settle`]: the remedy may give a parameter, and the position of its due value.
-    pub fn with_remedy(
-        self,
-        remedy: impl Fn(&[Value]) -> Option<(usize, u32)> + Send + Sync + 'static,
-    ) -> Self {
+    /// The domain must agree with the test.
+    pub fn with_domain(self, domain: Arc<dyn Domain>) -> Self {
         Constraint {
-            remedy: Some(Arc::new(remedy)),
+            domain: Some(domain),
             ..self
         }
     }
@@ -157,6 +165,10 @@ impl Space {
 
     fn groups(&self) -> &[Group] {
         self.groups.get_or_init(|| Group::partition(self))
+    }
+
+    fn domains(&self) -> impl Iterator<Item = &dyn Domain> {
+        (self.constraints.iter()).filter_map(|constraint| constraint.domain.as_deref())
     }
 
     /// The positions of the parameters that have more than one value.
@@ -281,6 +293,14 @@ impl Space {
 
     /// Gives a parameter another of its values, if it has one. That may break a constraint.
     pub fn change(&self, config: &mut Config, parameter: usize, rng: &mut Rng) {
+        if let Some(domain) = self.domains().find(|it| it.parameter() == parameter) {
+            let offers = domain.offers(&self.slots(config));
+            let own = offers.binary_search(&config[parameter]).ok();
+            if let Some(at) = rng.choice(0..offers.len() - usize::from(own.is_some())) {
+                config[parameter] = offers[at + usize::from(own.is_some_and(|own| own <= at))];
+            }
+            return;
+        }
         let count = self.parameters[parameter].values.len() as u32;
         config[parameter] = (config[parameter] + rng.u32(1..count.max(2))) % count;
     }
@@ -295,9 +315,9 @@ impl Space {
     /// Lets conditional parameters follow their conditions, after a change to what those read.
     pub fn settle(&self, config: &mut Config) {
         let mut values = None;
-        for remedy in self.constraints.iter().flat_map(|rule| &rule.remedy) {
+        for domain in self.domains() {
             let values = values.get_or_insert_with(|| self.slots(config));
-            if let Some((at, index)) = remedy(values) {
+            if let (at, Some(index)) = (domain.parameter(), domain.remedy(values)) {
                 config[at] = index;
                 values[self.input.len() + at] = self.parameters[at].values[index as usize];
             }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Config, Constraint, Space};
+use super::{Config, Constraint, Domain, Space};
 use crate::value::Value;
 
 const REMEMBERED_ANSWERS: usize = 4 << 20;
@@ -21,9 +21,29 @@ pub struct Walk<'a> {
 struct Level<'a> {
     parameter: usize,
     tests: Vec<Test<'a>>,
-    /// Where in the parameter's list this level starts, and how many values it has tried.
+    domain: Option<&'a dyn Domain>,
+    /// What the domain offers under the values above this level.
+    offers: Option<&'a [u32]>,
+    /// How many values there are to try, at which this level starts, and how many it has tried.
+    count: usize,
     start: usize,
     tried: usize,
+}
+
+impl Level<'_> {
+    /// Once the levels above have their values.
+    fn enter(&mut self, values: &[Value]) {
+        if let Some(domain) = self.domain {
+            let offers = domain.offers(values);
+            (self.offers, self.count) = (Some(offers), offers.len());
+            self.start %= self.count.max(1);
+        }
+    }
+
+    /// The position in the parameter's list.
+    fn index(&self, nth: usize) -> usize {
+        self.offers.map_or(nth, |offers| offers[nth] as usize)
+    }
 }
 
 struct Test<'a> {
@@ -58,6 +78,9 @@ impl<'a> Walk<'a> {
             levels.push(Level {
                 parameter,
                 tests: Vec::new(),
+                domain: None,
+                offers: None,
+                count: space.parameters[parameter].values.len(),
                 start: 0,
                 tried: 0,
             });
@@ -72,6 +95,10 @@ impl<'a> Walk<'a> {
             });
             if let Some(level) = deepest.and_then(|depth| levels.get_mut(depth)) {
                 let reads = parameters.map(|at| (at, space.parameters[at].values.len()));
+                level.domain = level.domain.or(constraint
+                    .domain
+                    .as_deref()
+                    .filter(|it| it.parameter() == level.parameter));
                 level.tests.push(Test {
                     constraint,
                     reads: reads.collect(),
@@ -95,7 +122,7 @@ impl<'a> Walk<'a> {
         for test in self.levels.iter_mut().flat_map(|level| &mut level.tests) {
             let counts = test.reads.iter().map(|(_, count)| *count);
             let combinations = counts.fold(1, usize::saturating_mul);
-            if combinations <= room {
+            if combinations <= room && test.constraint.domain.is_none() {
                 room -= combinations;
                 test.answers = vec![None; combinations];
             }
@@ -108,11 +135,11 @@ impl<'a> Walk<'a> {
         for _ in 0..DESCENTS {
             let mut branches = 1.0;
             for depth in 0..self.levels.len() {
-                let count = self.choices(depth);
-                total += branches * count as f64;
-                let open: Vec<usize> = (0..count)
-                    .filter(|index| self.bind(depth, *index))
-                    .collect();
+                let level = &mut self.levels[depth];
+                level.enter(&self.values);
+                total += branches * level.count as f64;
+                let mut open = Vec::from_iter((0..level.count).map(|nth| level.index(nth)));
+                open.retain(|index| self.bind(depth, *index));
                 let Some(index) = rng.choice(&open) else {
                     break;
                 };
@@ -191,15 +218,18 @@ impl<'a> Walk<'a> {
         loop {
             *steps = steps.checked_sub(1)?;
             let level = self.levels.get_mut(self.depth)?;
-            let count = self.space.parameters[level.parameter].values.len();
-            if level.tried == count {
+            if level.tried == 0 {
+                level.enter(&self.values);
+            }
+            if level.tried == level.count {
                 self.depth = self.depth.checked_sub(1)?;
                 level.tried = 0;
                 continue;
             }
-            let index = level.start + level.tried;
+            let nth = level.start + level.tried;
+            let index = level.index(nth.checked_sub(level.count).unwrap_or(nth));
             level.tried += 1;
-            if self.bind(self.depth, index.checked_sub(count).unwrap_or(index)) {
+            if self.bind(self.depth, index) {
                 if self.depth + 1 == self.levels.len() {
                     return Some(&self.config);
                 }

@@ -3,7 +3,7 @@
 use super::dependent::Dependent;
 use super::node::{Parsed, Table};
 use super::{Mistake, Span};
-use crate::space::{Config, Constraint, Parameter, Space};
+use crate::space::{Config, Constraint, Domain, Parameter, Space};
 use crate::spelling;
 use crate::value::{Named, Value, label};
 
@@ -101,8 +101,11 @@ impl Baseline {
     ) -> Option<Config> {
         let values = inputs.iter().map(|(_, value)| *value);
         let slots: Vec<Value> = values.chain(space.values(config)).collect();
-        let (before, own) = (&config[..dependent.parameter], config[dependent.parameter]);
-        let range = dependent.positions(&slots);
+        let (before, own) = (
+            &config[..dependent.parameter()],
+            config[dependent.parameter()],
+        );
+        let range = dependent.as_written(&slots).iter().copied();
         range.take_while(|index| *index != own).find_map(|index| {
             let held = before.iter().copied().chain([index]);
             self.first_with(space, inputs, held.enumerate())

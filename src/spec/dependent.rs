@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::node::{Node, Parsed};
 use crate::space::expr::{Expr, is_true, literal};
-use crate::space::{Constraint, Parameter, combinations};
+use crate::space::{Constraint, Domain, Parameter, combinations};
 use crate::value::{Named, Value};
 
 /// The most values of one range, summed over the combinations of what it reads.
@@ -17,18 +17,39 @@ const MAX_VALUES: usize = 2_000_000;
 
 type Values = indexmap::IndexSet<Value, foldhash::fast::RandomState>;
 
+/// Positions among all the values of a parameter.
+struct Range {
+    as_written: Box<[u32]>,
+    ascending: Box<[u32]>,
+}
+
+impl Range {
+    /// Adds the values to `all`.
+    fn new(values: impl IntoIterator<Item = Value>, all: &mut Values) -> Self {
+        let position = |value| all.insert_full(value).0 as u32;
+        let as_written: Box<[u32]> = values.into_iter().map(position).collect();
+        let mut ascending = as_written.to_vec();
+        ascending.sort_unstable();
+        ascending.dedup();
+        Range {
+            as_written,
+            ascending: ascending.into(),
+        }
+    }
+}
+
 /// Which values a parameter may have, given the slots before its own.
 pub struct Dependent {
-    pub parameter: usize,
+    parameter: usize,
     slot: usize,
     /// How many values it keeps.
     pub size: usize,
     all: Values,
     /// The slots that the range reads, and the range for each combination of their values.
     reads: BTreeSet<usize>,
-    ranges: HashMap<Vec<Value>, Values>,
+    ranges: HashMap<Vec<Value>, Range>,
     /// When the parameter applies, and its one value when it does not.
-    condition: Option<(Expr, Values)>,
+    condition: Option<(Expr, Range)>,
     /// An expression for the list of the moment.
     text: String,
 }
@@ -68,8 +89,7 @@ impl Dependent {
                 let help = "give the parameter a plain list, and narrow it in [constraints]";
                 return Err(node.mistake(message).help(help));
             }
-            all.extend(values.iter().copied());
-            ranges.insert(select(&reads, &slots), Values::from_iter(values));
+            ranges.insert(select(&reads, &slots), Range::new(values, &mut all));
         }
         let Some(first) = all.first().copied() else {
             return Err(node.mistake("this list is always empty, and so is the space"));
@@ -84,8 +104,7 @@ impl Dependent {
                 when.text(),
                 literal(otherwise.unwrap_or(first))
             );
-            all.extend(otherwise);
-            (when, Values::from_iter([otherwise.unwrap_or(first)]))
+            (when, Range::new([otherwise.unwrap_or(first)], &mut all))
         });
         Ok(Dependent {
             parameter: parameters.len(),
@@ -104,7 +123,7 @@ impl Dependent {
         self.all.iter().copied().collect()
     }
 
-    fn values(&self, slots: &[Value]) -> Option<&Values> {
+    fn range(&self, slots: &[Value]) -> Option<&Range> {
         match &self.condition {
             Some((when, otherwise)) if !holds(when, slots) => Some(otherwise),
             _ => self.ranges.get(&select(&self.reads, slots)),
@@ -112,35 +131,46 @@ impl Dependent {
     }
 
     /// Those of the moment among all values, in the order of the spec.
-    pub fn positions(&self, slots: &[Value]) -> impl Iterator<Item = u32> {
-        let values = self.values(slots).into_iter().flatten();
-        values.filter_map(|value| Some(self.all.get_index_of(value)? as u32))
+    pub fn as_written(&self, slots: &[Value]) -> &[u32] {
+        self.range(slots).map_or(&[], |range| &range.as_written)
+    }
+
+    fn own(&self, slots: &[Value]) -> Option<u32> {
+        Some(self.all.get_index_of(&slots[self.slot])? as u32)
     }
 
     fn admits(&self, slots: &[Value]) -> bool {
-        (self.values(slots)).is_some_and(|values| values.contains(&slots[self.slot]))
-    }
-
-    /// A parameter that has ceased to apply takes `otherwise`, and one that has come to apply
-    /// takes its first value in place of that.
-    fn remedy(&self, slots: &[Value]) -> Option<(usize, u32)> {
-        let (when, otherwise) = self.condition.as_ref()?;
-        let has_crossed = !holds(when, slots) || otherwise.contains(&slots[self.slot]);
-        let first = (has_crossed && !self.admits(slots)).then(|| self.positions(slots).next());
-        Some((self.parameter, first??))
+        (self.own(slots)).is_some_and(|own| self.offers(slots).binary_search(&own).is_ok())
     }
 
     pub fn constraint(self: Arc<Self>, name: &str) -> Constraint {
         let mut reads = self.reads.clone();
         reads.insert(self.slot);
         reads.extend(self.condition.iter().flat_map(|(when, _)| when.slots()));
-        let twin = self.clone();
         let text = format!("{name} in {}", self.text);
-        Constraint::new(&format!("values of {name}"), reads, move |slots| {
-            self.admits(slots)
-        })
-        .with_text(text)
-        .with_remedy(move |slots| twin.remedy(slots))
+        let (name, domain) = (format!("values of {name}"), self.clone());
+        Constraint::new(&name, reads, move |slots| self.admits(slots))
+            .with_text(text)
+            .with_domain(domain)
+    }
+}
+
+impl Domain for Dependent {
+    fn parameter(&self) -> usize {
+        self.parameter
+    }
+
+    fn offers(&self, slots: &[Value]) -> &[u32] {
+        self.range(slots).map_or(&[], |range| &range.ascending)
+    }
+
+    /// A parameter that has ceased to apply takes `otherwise`, and one that has come to apply
+    /// takes its first value in place of that.
+    fn remedy(&self, slots: &[Value]) -> Option<u32> {
+        let (when, otherwise) = self.condition.as_ref()?;
+        let has_crossed = !holds(when, slots) || self.own(slots) == Some(otherwise.ascending[0]);
+        let first = self.as_written(slots).first().copied();
+        first.filter(|_| has_crossed && !self.admits(slots))
     }
 }
 

@@ -83,7 +83,6 @@ fn parse(text: &str) -> Result<Tuples, (u64, String)> {
 /// Those that hold something. The separator is the one that the first of them has.
 fn lines(text: &str) -> Result<Vec<Line>, (u64, String)> {
     let is_filler = |start: &str| start.starts_with("sep=") || start.starts_with('#');
-    let text = text.replace('\r', "\n");
     let header =
         (text.lines()).find(|line| !is_filler(line) && line.contains(char::is_alphanumeric));
     let separator =
@@ -181,7 +180,7 @@ mod tests {
     #[test]
     fn any_text_gives_full_rows_or_a_line_within_it() {
         let parts = [
-            "a", "b_1", "7", "0.5", "true", "é", ",", ",", ";", "\n", "\n", "\r", "\"", " ", "#",
+            "a", "b_1", "7", "0.5", "true", "é", ",", ",", ";", "\n", "\n", "\"", " ", "#",
         ];
         let (mut rng, mut read) = (fastrand::Rng::with_seed(8), 0);
         for _ in 0..5000 {
@@ -193,7 +192,7 @@ mod tests {
                     assert!(!rows.is_empty() && rows.iter().all(|row| row.len() == names.len()));
                     read += 1;
                 }
-                Err((line, _)) => assert!(line as usize <= 1 + text.matches(['\n', '\r']).count()),
+                Err((line, _)) => assert!(line as usize <= 1 + text.matches('\n').count()),
             }
         }
         assert!(read > 20, "{read}");

@@ -206,6 +206,9 @@ impl Launch {
                 table.required("source")?.span(),
             ),
         };
+        if sources.is_empty() {
+            return Err(Mistake::new(span, "a kernel needs a source file"));
+        }
         Ok(Launch {
             sources,
             span,

@@ -15,6 +15,10 @@ pub fn expr(node: Node, scope: &Scope) -> Parsed<Expr> {
         if mistake.unknown_name.is_some() && !text.contains(['(', '[']) {
             mistake
                 .help(r#"text here is an expression; for one text value, write a list: ["text"]"#)
+        } else if mistake.help.is_none() {
+            mistake.help(
+                r#"write the values as [8, 16, 32], "range(1, 9)" or "[2**i for i in range(4)]""#,
+            )
         } else {
             mistake
         }

@@ -80,7 +80,7 @@ pub fn read_text(path: &Path) -> Result<String, SpecError> {
         _ if bytes.len() as u64 > MAX_BYTES => unusable("such a file is limited to 4 MiB"),
         (_, _, true) => unusable("this file is not UTF-8 text; save it as UTF-8"),
         // A carriage return inside a command of several lines would reach the shell.
-        (text, ..) => Ok(text.replace("\r\n", "\n")),
+        (text, ..) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 

@@ -33,8 +33,20 @@ pub struct Table<'a> {
 }
 
 pub fn document(source: &str) -> Parsed<Spanned<DeValue<'_>>> {
-    let table = DeTable::parse(source)
-        .map_err(|error| Mistake::new(error.span().unwrap_or(0..0), error.message()))?;
+    let table = DeTable::parse(source).map_err(|error| {
+        let mistake = Mistake::new(error.span().unwrap_or(0..0), error.message());
+        let (before, after) = source.split_at(source.floor_char_boundary(mistake.span.start));
+        let line = [before.rsplit('\n').next(), after.split('\n').next()];
+        let has = |marks: &[char]| line.iter().flatten().any(|part| part.contains(marks));
+        if has(&['“', '”', '‘', '’', '\u{a0}']) {
+            mistake
+                .help("this line has curly quotes or a no-break space; retype them as plain ones")
+        } else if before.ends_with('\\') {
+            mistake.help(r"a backslash stays as it is in single quotes: 'took (\S+) s'")
+        } else {
+            mistake
+        }
+    })?;
     Ok(Spanned::new(0..0, DeValue::Table(table.into_inner())))
 }
 

@@ -79,7 +79,10 @@ impl<'a> Evaluator<'a> {
             Node::Named(node) => return self.list(node),
             Node::Conditional(parts) => {
                 let chosen = self.choose(parts)?;
-                return self.list(chosen);
+                return match chosen.is_list() {
+                    true => self.list(chosen),
+                    false => Ok(vec![self.scalar(chosen)?]),
+                };
             }
             Node::List(items) => items
                 .iter()
@@ -98,7 +101,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => {
                 return Err(EvalError::Type(
-                    "expected a list; lists can be joined with `+`",
+                    "expected a list; `+` joins lists, and other arithmetic needs a comprehension",
                 ));
             }
         };

@@ -42,6 +42,10 @@ fn results_are_pythons() {
         ("round(2.5) + math.ceil(N / 3) + int(-1.5)", "5"),
         ("max([1, 5, 3]) + min(4, 2) + abs(-3)", "10"),
         ("[4, 5, 6][-1]", "6"),
+        (
+            "(4 if N > 9 else [1, 2]) + (4 if N < 9 else [1, 2])",
+            "4 1 2",
+        ),
         ("[1] + list(range(32, 8, -8))", "1 32 24 16"),
         ("[2**i for i in range(5) if i != 2]", "1 2 8 16"),
         (

@@ -69,7 +69,7 @@ impl Node {
             Node::Call(function, _) => function.gives_list(),
             Node::Named(node) => node.is_list(),
             Node::Binary(_, operands) => operands.iter().any(Node::is_list),
-            Node::Conditional(parts) => parts[1].is_list(),
+            Node::Conditional(parts) => parts[1..].iter().any(Node::is_list),
             _ => false,
         }
     }
