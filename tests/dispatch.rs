@@ -335,6 +335,23 @@ fn what_the_spec_has_since_ruled_out_is_not_picked() {
 }
 
 #[test]
+fn a_record_that_lacks_a_parameter_is_not_picked() {
+    let mut records = [tiles(10, &[3.0, 2.0, 2.5]), tiles(100, &[3.0, 1.0, 2.0])].concat();
+    records[4]
+        .as_object_mut()
+        .unwrap()
+        .remove("param.T")
+        .unwrap();
+    let configurations = &dispatch(&Study::of(&records), "")["configurations"];
+    let tiles = configurations
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["T"].clone());
+    assert_eq!(Value::from_iter(tiles), json!([2]));
+}
+
+#[test]
 fn a_timeout_counts_as_a_failure_and_a_run_that_was_cut_off_does_not() {
     for (status, expected) in [("timeout", [1, 2, 1, 1]), ("cut_off", [1, 2, 2, 2])] {
         let mut records = [tiles(10, &[2.0, FAILS]), tiles(100, &[2.0, 1.0])].concat();

@@ -187,7 +187,9 @@ impl<'w, 'a> Sweep<'w, 'a> {
                 .answer
                 .as_ref()
                 .map(|answer| answer.baseline_record);
-            leaders.extend(best.chain(baseline).map(|record| self.choice(record)));
+            let choices = best.chain(baseline).map(|record| self.choice(record));
+            // An edited or imported record can lack a parameter.
+            leaders.extend(choices.filter(|choice| choice.params.len() == self.parameters.len()));
         }
         leaders
     }
