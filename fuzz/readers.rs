@@ -39,7 +39,7 @@ impl Reader {
     }
 }
 
-pub const READERS: [Reader; 15] = [
+pub const READERS: [Reader; 16] = [
     reader("expression", expression, 2000),
     reader("template", template, 1000),
     reader("spec", |_, file| spec(file), 300),
@@ -52,6 +52,7 @@ pub const READERS: [Reader; 15] = [
     reader("ck-input-aware", |_, file| results(file), 60),
     reader("kernel-tuner", |_, file| results(file), 60),
     reader("t4", |_, file| results(file), 60),
+    reader("constraints", constraints, 100),
     reader("report", report, 10),
     reader("prediction", prediction, 60),
     reader("winner", winner, 300),
@@ -184,6 +185,21 @@ fn results(path: &Path) -> bool {
                 simulation.run(&Method::default(), 1);
             }
         }
+    })
+}
+
+/// Those that are stored beside the records, and that a dispatcher's code checks.
+fn constraints(_: &Path, file: &Path) -> bool {
+    serde_json::from_str(&text(file)).is_ok_and(|rules| {
+        analyse(
+            Path::new("fuzz/seeds/records/sizes.jsonl"),
+            |_, analysis, _| {
+                let dispatcher =
+                    Dispatcher::new(Sweep::all(&analysis.workloads), Some(&rules), 0.05);
+                let _ =
+                    dispatcher.map(|it| (it.json(), it.code(Language::C), it.code(Language::Rust)));
+            },
+        )
     })
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::npy;
 use super::protocol::{Buffer, Content};
 use crate::source_files::has_extension;
 use crate::space::expr::Expr;
@@ -20,8 +21,6 @@ const MAX_LENGTH: usize = (1 << 31) - 4096;
 
 /// A formula is worked out for this many elements at a time, on every core.
 const STRETCH: usize = 1 << 16;
-
-const NPY_START: &[u8; 6] = b"\x93NUMPY";
 
 /// Formulas are worked out into files under `scratch`.
 pub fn of_workload(
@@ -165,8 +164,8 @@ impl Shape<'_> {
 
     /// Reads a `.npy` file's header, and gives the length that it announces.
     fn npy(&mut self, file: &mut File) -> Result<u64, Box<dyn std::error::Error>> {
-        let header = npyz::NpyHeader::from_reader(file)?;
-        let descr = header.dtype().descr().replace('\'', "");
+        let header = npy::Header::read(file)?;
+        let descr = &header.descr;
         let (code, parts) = match descr.strip_prefix(['<', '|', '=']) {
             Some("b1") => ("u1", 1),
             Some("c8") => ("f4", 2),
@@ -182,20 +181,19 @@ impl Shape<'_> {
             let (held, stated) = (element.name(), stated.name());
             return Err(format!("it holds {held}, and the argument's type is {stated}").into());
         }
-        let axes = header.shape().iter().filter(|extent| **extent > 1).count();
-        if header.order() == npyz::Order::Fortran && axes > 1 {
+        if header.is_transposed {
             return Err("it is in Fortran order; save numpy.ascontiguousarray of the array, or of its transpose".into());
         }
-        Ok(header.len().saturating_mul(parts))
+        Ok(header.length.saturating_mul(parts))
     }
 
     fn file(&mut self, path: &Path) -> Result<Content, Box<dyn std::error::Error>> {
         if !path.metadata()?.is_file() {
             return Err("it is no plain file".into());
         }
-        let (mut file, mut start) = (File::open(path)?, [0; NPY_START.len()]);
+        let (mut file, mut start) = (File::open(path)?, [0; npy::MARK.len()]);
         let is_npy = has_extension(path, &["npy"])
-            || (file.read_exact_at(&mut start, 0).is_ok() && start == *NPY_START);
+            || (file.read_exact_at(&mut start, 0).is_ok() && start == *npy::MARK);
         let announced = is_npy.then(|| self.npy(&mut file)).transpose()?;
         // As bytes, text may be the very input. As anything wider it is noise.
         let is_of_bytes = self.element.is_some_and(|element| element.bytes() == 1);

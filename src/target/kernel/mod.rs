@@ -7,6 +7,7 @@ pub mod devices;
 mod driver;
 mod element;
 mod link;
+mod npy;
 mod protocol;
 mod sources;
 mod station;
