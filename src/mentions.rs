@@ -53,9 +53,17 @@ impl Mentions {
             self.words
                 .extend(value.into_iter().chain([word]).map(str::to_owned));
         }
+        // Inside quotes, `>` is only text. The check goes on from the last place outside them.
+        let mut outside = 0;
+        let mut is_bare = |at: usize| {
+            let part = &command[outside..at];
+            let is_bare = shell_words::split(part).is_ok();
+            if is_bare && !part.contains(['#', '\\']) {
+                outside = at;
+            }
+            is_bare
+        };
         for found in MARKED.captures_iter(command) {
-            // Inside quotes, `>` is only text.
-            let is_bare = || shell_words::split(&command[..found.get_match().start()]).is_ok();
             let sets = [
                 ("appended", &mut self.appended),
                 ("replaced", &mut self.replaced),
@@ -65,7 +73,8 @@ impl Mentions {
             ];
             for (kind, set) in sets {
                 if found.name(kind).is_some()
-                    && (!["appended", "replaced"].contains(&kind) || is_bare())
+                    && (!["appended", "replaced"].contains(&kind)
+                        || is_bare(found.get_match().start()))
                 {
                     set.extend(shell_words::split(&found["word"]).unwrap_or_default());
                 }
@@ -75,8 +84,10 @@ impl Mentions {
 
     /// The files and folders that exist, with globs expanded and libraries found.
     pub fn existing(&self, folder: &Path) -> BTreeSet<PathBuf> {
-        let mut paths = self.resolve(&self.words, folder);
-        for searched in self.resolve(&self.searched, folder) {
+        let mut bases = self.bases(folder);
+        bases.retain(|base| base.is_dir());
+        let mut paths = resolve(&self.words, &bases);
+        for searched in resolve(&self.searched, &bases) {
             let names = self
                 .libraries
                 .iter()
@@ -88,7 +99,7 @@ impl Mentions {
                 && word.contains(char::is_alphanumeric)
                 && !word.contains("**")
         };
-        for base in self.bases(folder) {
+        for base in bases {
             let base = PathBuf::from(glob::Pattern::escape(&base.to_string_lossy()));
             let found = self
                 .words
@@ -105,11 +116,15 @@ impl Mentions {
     }
 
     pub fn appended(&self, folder: &Path) -> Vec<PathBuf> {
-        self.resolve(&self.appended, folder)
+        resolve(&self.appended, &self.bases(folder))
     }
 
     pub fn written(&self, folder: &Path) -> Vec<PathBuf> {
-        [self.appended(folder), self.resolve(&self.replaced, folder)].concat()
+        [
+            self.appended(folder),
+            resolve(&self.replaced, &self.bases(folder)),
+        ]
+        .concat()
     }
 
     /// Where headers may be: the folders of options and variables, and any other that is named.
@@ -122,8 +137,7 @@ impl Mentions {
                 .map(|path| folder.join(path))
                 .collect::<Vec<_>>()
         });
-        let all = self
-            .resolve(&self.searched, folder)
+        let all = resolve(&self.searched, &self.bases(folder))
             .into_iter()
             .chain(self.existing(folder))
             .chain(of_variables);
@@ -137,14 +151,13 @@ impl Mentions {
             .chain([folder.to_owned()])
             .collect()
     }
+}
 
-    fn resolve(&self, words: &Words, folder: &Path) -> Vec<PathBuf> {
-        let words = || words.iter().filter(|word| !word.is_empty());
-        self.bases(folder)
-            .iter()
-            .flat_map(|base| words().map(|word| tidy(&base.join(expand(word)))))
-            .collect()
-    }
+fn resolve(words: &Words, bases: &[PathBuf]) -> Vec<PathBuf> {
+    let words = || words.iter().filter(|word| !word.is_empty());
+    (bases.iter())
+        .flat_map(|base| words().map(|word| tidy(&base.join(expand(word)))))
+        .collect()
 }
 
 /// Fills in a leading `~` or `$NAME`.

@@ -9,6 +9,7 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     known
         .into_iter()
         .filter(|name| word.len().max(name.len()) <= LONGEST)
+        .filter(|name| word.len().abs_diff(name.len()) <= word.len().max(name.len()) / 3)
         .map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), name))
         .filter(|(distance, name)| *distance <= word.len().max(name.len()) / 3)
         .min_by_key(|(distance, _)| *distance)

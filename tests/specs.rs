@@ -267,6 +267,7 @@ fn what_is_past_a_limit_is_refused() {
         (format!("# {}", "x".repeat(4 << 20)), "4 MiB"),
         (format!("outputs = {deep}"), "recurs"),
         (format!("build = '{}'", "$(".repeat(21)), "nest 20 deep"),
+        (format!("build = '{}'", " ".repeat(200_000)), "128 KiB"),
         (format!("[params]\n{}", lines(1_001, "[1]")), "1000 keys"),
         (
             format!("[inputs]\n{}", lines(14, "[1, 2]")),

@@ -55,10 +55,13 @@ impl Winners {
         path.extension()
             .filter(|extension| extension.eq_ignore_ascii_case("json"))?;
         File::open(path)
-            .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
             .ok()?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let is_one = text.contains("\"workloads\"") || path.ends_with(FILE_NAME);
-        is_one.then(|| serde_json::from_str(&text).map_err(|cause| Unreadable::new(path, cause)))
+        is_one.then(|| match bytes.len() as u64 > MAX_BYTES {
+            true => Err(Unreadable::new(path, "it is over the limit of 16 MiB")),
+            false => serde_json::from_str(&text).map_err(|cause| Unreadable::new(path, cause)),
+        })
     }
 }

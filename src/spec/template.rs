@@ -74,6 +74,9 @@ enum Enclosure {
     },
 }
 
+/// Linux passes no longer argument to `sh`.
+const MAX_BYTES: usize = 128 << 10;
+
 /// Each pair of backticks doubles the backslashes in a value.
 const MAX_NESTING: usize = 20;
 
@@ -207,6 +210,9 @@ fn escape(words: &[String], several: bool, within: &[Enclosure]) -> String {
 /// Follows the shell's quoting through the text, and notes it at each placeholder.
 fn scan(text: &str, scope: &Scope) -> Parsed<Vec<Placeholder>> {
     use Enclosure::{Arithmetic, Backticks, Brackets, Comment, Document, Double, Single};
+    if text.len() > MAX_BYTES {
+        return Err(Mistake::new(0..1, "a command is limited to 128 KiB"));
+    }
     let mut placeholders = Vec::new();
     let mut within: Vec<Enclosure> = Vec::new();
     let mut next_line: Option<Enclosure> = None;
