@@ -282,6 +282,20 @@ fn our_records_are_simulated_and_exported_a_workload_at_a_time() {
 }
 
 #[test]
+fn records_are_searched_for_what_they_were_tuned_for() {
+    let project = timed(
+        "echo took {X}.000 s",
+        "[params]\nX = [1, 2, 4]\n[metrics]\nrate = 'X * X / time'",
+    );
+    project.succeed("collect spec.toml --repeats 1 --objective max:rate");
+    let results = project.json("simulate data --strategy full --budget 2 --seeds 1");
+    assert_eq!(
+        [&results["optimum_s"], &results["regret"][0]["mean"]],
+        [4.0, 1.0]
+    );
+}
+
+#[test]
 fn the_peers_accept_our_exports() {
     let project = Project::new(SPEC);
     project.collect();

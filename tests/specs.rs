@@ -281,7 +281,7 @@ fn what_is_past_a_limit_is_refused() {
         (format!("[derived]\nD0 = 1\n{doubling}"), "100000 parts"),
         (
             format!(
-                "[params]\nX = '[max({}) for i in range(10**6)]'",
+                "[params]\nX = '[max({}) for i in range(10**6) if 0]'",
                 "i, ".repeat(2_000)
             ),
             "100000000 steps",

@@ -19,6 +19,8 @@ use crate::search::{Method, StrategyKind};
 use crate::simulation::{Curve, Recorded, Simulation, Trace};
 use crate::spec::Budget;
 
+const SEEDS_WITH_NOTES: usize = 3;
+
 #[derive(clap::Args, Debug)]
 pub struct Args {
     #[command(flatten)]
@@ -125,9 +127,9 @@ fn simulate(args: &Args, workload: &Workload) -> Result<(), Exit> {
 
 /// Goes to stderr, since times differ from run to run and the results do not.
 fn mention(strategy: StrategyKind, traces: &[Trace]) {
-    for trace in traces {
-        for text in &trace.notes {
-            note(format_args!("note: seed {}: {text}", trace.seed));
+    for Trace { seed, notes, .. } in traces.iter().take(SEEDS_WITH_NOTES) {
+        for text in notes {
+            note(format_args!("note: seed {seed}: {text}"));
         }
     }
     let late = traces

@@ -29,7 +29,7 @@ pub struct Simulation<'a> {
 pub struct Trace {
     pub seed: u64,
     pub configs: Vec<Config>,
-    /// The best time so far over the optimum, less 1. The worst time stands in until one works.
+    /// The least cost so far over the optimum, less 1. The worst stands in until one works.
     pub regrets: Vec<f64>,
     /// What the strategy took to choose.
     pub choosing: Vec<Duration>,
@@ -59,7 +59,7 @@ impl Simulation<'_> {
             .budget
             .time()
             .map_or(f64::INFINITY, |time| time.as_secs_f64());
-        let mut best_s = self.recorded.worst_s;
+        let (optimum, mut best) = self.recorded.costs.clone().into_inner();
         let mut trace = Trace {
             seed: method.seed,
             ..Trace::default()
@@ -69,11 +69,11 @@ impl Simulation<'_> {
             let mut slowest_s: f64 = 0.0;
             for (config, choosing) in batch {
                 let evaluation = self.recorded.evaluate(&config);
-                lane.tell(&config, evaluation.time_s);
+                lane.tell(&config, evaluation.cost);
                 slowest_s = slowest_s.max(evaluation.spent_s);
-                best_s = best_s.min(evaluation.time_s.unwrap_or(best_s));
+                best = best.min(evaluation.cost.unwrap_or(best));
                 trace.configs.push(config);
-                trace.regrets.push(best_s / self.recorded.optimum_s - 1.0);
+                trace.regrets.push(best / optimum - 1.0);
                 trace.choosing.push(choosing);
             }
             left_s -= slowest_s;

@@ -1,6 +1,7 @@
 //! A space whose results are all known: the configurations that a file holds, and no others.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::formats::Measured;
@@ -13,15 +14,17 @@ pub struct Recorded {
     /// with its baseline.
     pub baseline: Config,
     pub inputs: Named,
+    /// The time of the configuration with the least cost.
     pub optimum_s: f64,
-    pub worst_s: f64,
+    pub costs: RangeInclusive<f64>,
     results: HashMap<Config, Evaluation>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Evaluation {
-    /// `None` for a failure.
-    pub time_s: Option<f64>,
+    /// The time, or else the cost under the objective that was tuned for. `None` for a failure.
+    pub cost: Option<f64>,
+    time_s: f64,
     /// What building and running it took.
     pub spent_s: f64,
 }
@@ -39,13 +42,15 @@ impl Recorded {
             let positions = (lists.values().zip(choices))
                 .map(|(values, (_, value))| Some(values.get_index_of(value)? as u32));
             let evaluation = Evaluation {
-                time_s: record.typical_s().filter(|_| !record.too_short()),
+                cost: record.cost().filter(|_| !record.too_short()),
+                time_s: record.typical_s().unwrap_or_default(),
                 spent_s: record.times_s.iter().chain(&record.build_s).sum(),
             };
             results.insert(positions.collect::<Option<Config>>()?, evaluation);
         }
-        let times = || results.values().filter_map(|evaluation| evaluation.time_s);
-        let (optimum_s, worst_s) = (times().reduce(f64::min)?, times().reduce(f64::max)?);
+        let worked = || results.values().filter_map(|e| Some((e.cost?, e.time_s)));
+        let (least, optimum_s) = worked().reduce(|a, b| if b < a { b } else { a })?;
+        let costs = least..=worked().map(|(cost, _)| cost).fold(least, f64::max);
         let parameters = lists.into_iter().map(|(name, values)| Parameter {
             name,
             values: values.into_iter().collect(),
@@ -59,7 +64,7 @@ impl Recorded {
             space,
             inputs: measured.rows.first()?.1.dimensions.inputs.clone(),
             optimum_s,
-            worst_s,
+            costs,
             results,
         })
     }
@@ -69,6 +74,6 @@ impl Recorded {
     }
 
     pub fn failures(&self) -> usize {
-        (self.results.values().filter(|e| e.time_s.is_none())).count()
+        (self.results.values().filter(|e| e.cost.is_none())).count()
     }
 }

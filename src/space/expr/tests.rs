@@ -69,7 +69,10 @@ fn errors_name_their_cause() {
         ("9 ** 99", "too large"),
         ("range(10**12)", "limited"),
         (
-            "[0 for a in range(10**6) for b in range(10**6) if 0]",
+            &format!(
+                "[max({}) for a in range(999) for b in range(999) if 0]",
+                "a, ".repeat(999)
+            ),
             "steps",
         ),
         (
