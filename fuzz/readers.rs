@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tunewright::analysis::{Analysis, Numbering, Settings, Sweep, Tables};
 use tunewright::dispatch::{Dispatcher, Language};
+use tunewright::formats::Single::{Clblast, Cltune, Header, KernelTuner, T4};
 use tunewright::formats::{self, Found, Measured, ck, ml, winners::Winners};
 use tunewright::plugin::Protocol;
 use tunewright::prediction::{self, Grouping};
@@ -170,11 +171,12 @@ fn results(path: &Path) -> bool {
         let _ = Dispatcher::new(sweeps, None, 0.05).map(|it| (it.json(), it.code(Language::C)));
         let advice = &Advice::new(&found.records, |record| record.cost());
         for workload in &analysis.workloads {
-            let _ = (formats::cltune(workload), formats::clblast(workload));
-            let _ = formats::header(workload);
+            for format in [T4, KernelTuner, Cltune, Clblast, Header] {
+                for output in format.outputs(workload).unwrap_or_default() {
+                    (output.write)(&mut sink()).unwrap();
+                }
+            }
             let measured = Measured::of(workload);
-            formats::t4::write(&measured, &mut sink()).unwrap();
-            formats::kernel_tuner::write(&measured, &mut sink()).unwrap();
             if let Some(recorded) = &Recorded::new(&measured) {
                 let simulation = Simulation {
                     recorded,

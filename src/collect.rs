@@ -295,7 +295,7 @@ fn histories(
         let generation = newest.map_or(0, |newest| newest.saturating_add(fresh.into()));
         records.retain(|record| record.generation == generation);
         let dimensions = Dimensions {
-            inputs: workload.inputs.clone(),
+            inputs: workload.inputs[..].into(),
             ..Dimensions::default()
         };
         History {

@@ -63,12 +63,24 @@ impl Value {
     }
 }
 
+/// Lists of one kind mostly agree in their order, so a good `guess` of the position saves the search.
+pub fn lookup<T: Copy>(values: &[(Name, T)], name: Name, guess: usize) -> Option<T> {
+    let mut candidates = values.get(guess).into_iter().chain(values);
+    candidates
+        .find(|(own, _)| *own == name)
+        .map(|(_, value)| *value)
+}
+
 /// `A=1 B=2`.
 pub fn label(values: &[(Name, Value)]) -> String {
     let mut text = String::with_capacity(12 * values.len());
     for (name, value) in values {
         text.extend([if text.is_empty() { "" } else { " " }, name, "="]);
-        let _ = write!(text, "{value}");
+        match value {
+            // A million rows are worth sparing the formatting machinery.
+            Value::Int(int) => text += itoa::Buffer::new().format(*int),
+            _ => drop(write!(text, "{value}")),
+        }
     }
     text
 }
@@ -98,7 +110,7 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Value::Bool(flag) => write!(f, "{}", u8::from(*flag)),
-            Value::Int(int) => write!(f, "{int}"),
+            Value::Int(int) => f.write_str(itoa::Buffer::new().format(*int)),
             Value::Float(float) => write!(f, "{float:?}"),
             Value::Text(text) => f.write_str(text),
         }

@@ -3,6 +3,7 @@
 mod analysis_support;
 
 use std::fs::File;
+use std::process::Command;
 
 use analysis_support::*;
 use arrow_array::cast::AsArray;
@@ -11,6 +12,7 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use serde_json::{Value, json};
+use tunewright::store::Record;
 
 fn mixed_records() -> Study {
     let values = |tile: Value, rate: Value, kind: Value| json!({"param.TILE": tile, "param.RATE": rate, "param.KIND": kind, "param.ON": true, "input.N": 64});
@@ -198,4 +200,123 @@ fn ck_files_of_the_sample_agree_with_the_scripts_own() {
         Vec::from_iter((1..=13).map(|n| n.to_string()))
     );
     assert_eq!(results["6"]["txt-verse-novel-0001"], "1.476");
+}
+
+#[test]
+fn every_key_of_a_record_has_a_column() {
+    let rare = json!({"trained_on": "photo", "objective": "max:x", "objective_samples": [2.0]});
+    let record: Record = serde_json::from_value(timed("-O3", 1.0).with(rare)).unwrap();
+    let study = Study::of(&[json!(record)]);
+    study.succeed("export in --format csv --out out/");
+    let row = &study.table("records")[0];
+    for key in json!(record).as_object().unwrap().keys() {
+        row.get(key);
+    }
+    assert_eq!(row.pick("trained_on objective"), "photo|max:x");
+}
+
+#[test]
+fn a_table_that_pandas_wrote_back_still_holds_its_counts() {
+    let floats = json!({"binary_bytes": 9000.0, "confirmation_size": 2.0, "param.X": null});
+    let wrong = json!({"binary_bytes": 0.5, "param.Y": 1});
+    let study = Study::of(&[
+        timed("-O2", 1.0).with(wrong),
+        timed("-O3", 1.0).with(floats),
+    ]);
+    let ended = study.succeed("export in --format csv --out out/");
+    assert_has(
+        &ended.stderr,
+        &["first.jsonl:1", "expected a count, found `0.5`"],
+    );
+    assert_eq!(
+        study.columns("records", "binary_bytes confirmation_size"),
+        ["9000|2"]
+    );
+    assert!(!study.read("out/records.csv").contains("param."));
+}
+
+fn two_sizes() -> Study {
+    let results = |times: [f64; 2]| [(json!({"T": 1}), times[0]), (json!({"T": 2}), times[1])];
+    let sizes = [(8, [f64::NAN; 2]), (16, [0.003, 0.002])];
+    Study::of(
+        &sizes
+            .map(|(n, times)| dataset(json!({"N": n}), &results(times)))
+            .concat(),
+    )
+}
+
+#[test]
+fn a_workload_that_does_not_fit_a_format_costs_only_its_own_file() {
+    let study = two_sizes();
+    let ended = study.run("export in --format header --out out/");
+    assert_eq!(ended.status, 2);
+    assert_has(&ended.stderr, &["zip, N=8: no configuration has a time"]);
+    assert_eq!(study.list("out"), ["zip_N_16_Zen.h"]);
+}
+
+#[test]
+fn kernel_tuners_files_are_read_again_and_never_overwritten_by_their_own_export() {
+    let study = two_sizes();
+    for (format, file) in [
+        ("cltune", "A.json"),
+        ("clblast", "B.JSON"),
+        ("t4", "C.JSON"),
+    ] {
+        study.succeed(&format!(
+            "export in --where dataset=N=16 --format {format} --out theirs/{file}"
+        ));
+    }
+    let quoted = study
+        .read("theirs/C.JSON")
+        .replace(":2.0,", ":\"2.0\",")
+        .replace("[2.02,2.0]", "[\"2.02\",\"2.0\"]");
+    assert_eq!(quoted.matches("\"2.0\"").count(), 2);
+    study.write("theirs/C.JSON", quoted);
+    assert_eq!(
+        study
+            .succeed("analyze theirs --out out --plot-formats svg")
+            .stderr,
+        ""
+    );
+    assert_eq!(
+        study.columns(
+            "best",
+            "experiment program dataset device best_params best_s speedup"
+        ),
+        [
+            "A|zip||Zen|T=2|0.002|1.5",
+            "B|zip|n=16|Zen|T=2 PRECISION=32|0.002|1.5",
+            "C|zip|N=16|Zen|T=2|0.002|1.5"
+        ]
+    );
+    let before = study.read("theirs/A.json");
+    let ended = study.run("export theirs/A.json --format cltune --out theirs/A.csv");
+    assert_has(
+        &ended.stderr,
+        &["would overwrite its source, theirs/A.json"],
+    );
+    assert_eq!((ended.status, study.read("theirs/A.json")), (2, before));
+}
+
+#[test]
+fn one_file_of_many_experiments_and_many_files_of_one_name_merge_whole() {
+    let of = |number: usize| timed("-O3", 1.0).with(json!({"experiment": format!("e{number}")}));
+    let study = Study::of(&Vec::from_iter((0..100).map(of)));
+    for colleague in 0..3 {
+        study.write(&format!("in/{colleague}/first.jsonl"), of(0).to_string());
+    }
+    let merge = format!(
+        "ulimit -n 40 && '{}' merge in",
+        env!("CARGO_BIN_EXE_tunewright")
+    );
+    for expected in ["Added 103 records", "Added 0 records"] {
+        let output = Command::new("sh")
+            .args(["-c", &merge])
+            .current_dir(study.path(""))
+            .output()
+            .unwrap();
+        assert_has(&String::from_utf8_lossy(&output.stdout), &[expected]);
+    }
+    study.succeed("export data --format csv --out out/");
+    assert_eq!(study.table("records").len(), 103);
 }

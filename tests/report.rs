@@ -242,3 +242,51 @@ fn over_300_rows_go_into_further_figures_and_sizes_keep_their_order() {
     rows.retain(|text| text.starts_with("N="));
     assert_eq!(rows, Vec::from_iter((0..302).map(|n| format!("N={n}"))));
 }
+
+#[test]
+fn files_are_named_by_what_tells_their_workloads_apart() {
+    let path = |end: &str| format!("{}{end}", "folder/".repeat(30));
+    let of =
+        |cpu: &str, end: &str| workload(json!({"cpu": cpu, "dataset": path(end)}), &[("-O2", 1.2)]);
+    let study = Study::of(&[of("Arm", "a"), of("Arm", "b"), of("Zen", "a")].concat());
+    study.analyze("");
+    let mut files = study.list("out/plots");
+    assert!(
+        files.contains(&"heatmap_GCC_12_zip_pack_Arm.svg".to_owned()),
+        "{files:?}"
+    );
+    files.retain(|file| file.starts_with("progress"));
+    let ends = files.iter().map(|file| &file[file.len() - 9..]);
+    assert_eq!(
+        Vec::from_iter(ends),
+        ["a_Arm.svg", "a_Zen.svg", "b_Arm.svg"]
+    );
+}
+
+#[test]
+fn many_machines_keep_their_heatmaps_on_the_page_and_their_table_small() {
+    let of = |n: usize| {
+        workload(
+            json!({"cpu": format!("cpu {n}")}),
+            &[(&format!("-O3 -f{n}"), 1.2)],
+        )
+    };
+    let study = Study::of(&Vec::from_iter((0..125).flat_map(of)));
+    study.analyze("");
+    assert_has(&study.read("out/index.html"), &["id=\"heatmaps\""]);
+    assert_eq!(study.table("machine_winners").len(), 20 * 125 + 105);
+}
+
+#[test]
+fn where_everything_failed_the_answer_says_how_and_blames_no_flag() {
+    let study = Study::of(&[
+        failed("-O3", "build_failed", "no such file"),
+        failed("-O2", "crashed", ""),
+    ]);
+    assert_has(
+        &study.analyze("").stdout,
+        &["no baseline time: build failed"],
+    );
+    assert_eq!(study.columns("failures", "suspects"), ["", ""]);
+    assert!(!study.read("out/index.html").contains("id=\"analysis\""));
+}

@@ -51,7 +51,7 @@ impl Family {
         }
         let mut times = HashMap::new();
         for record in &records {
-            let named = [record.dimensions.inputs.clone(), record.choices()].concat();
+            let named = [record.dimensions.inputs.to_vec(), record.choices()].concat();
             let values = Vec::from_iter(named.into_iter().map(|(_, value)| value));
             times.entry(values).or_insert(record.cost());
         }

@@ -40,10 +40,7 @@ impl Factor {
 
     pub fn value_in(self, record: &Record) -> Option<Value> {
         if let Factor::Param(wanted) = self {
-            let mut params = record.dimensions.params.iter();
-            return params
-                .find(|(name, _)| *name == wanted)
-                .map(|(_, value)| *value);
+            return record.param(wanted, 0);
         }
         let own = settings(record.flags).filter(|(factor, _)| *factor == self);
         own.last().map(|(_, value)| value)

@@ -46,13 +46,15 @@ pub fn all<'a>(analysis: &'a Analysis) -> Vec<Failure<'a>> {
             }
         }
     }
+    // Where nothing has worked, no flag stands out.
+    let compilers: HashSet<Name> = worked.iter().map(|(compiler, _)| *compiler).collect();
     let harmless: HashSet<(Name, &str)> = (worked.into_iter())
         .flat_map(|(compiler, flags)| flags::split(flags).map(move |flag| (compiler, flag)))
         .collect();
     let mut failures: Vec<Failure> = failures.into_values().collect();
     for failure in &mut failures {
         let record = failure.reaction.record;
-        let flags = flags::split(record.flags);
+        let flags = flags::split(record.flags).filter(|_| compilers.contains(&record.compiler));
         failure.suspects = (flags.filter(|f| !harmless.contains(&(record.compiler, f)))).collect();
     }
     failures

@@ -7,6 +7,10 @@ use super::{Analysis, Map, Outcome, Reaction, Workload};
 use crate::store::{Configuration, Record};
 use crate::value::Name;
 
+/// Past this many winners, a machine that has not measured one gets no row for it. Otherwise a
+/// thousand machines that each searched by themselves would give a million empty rows.
+const MOST_ALWAYS_SHOWN: usize = 20;
+
 /// Some machine's winner, on one machine.
 pub struct Showing<'a> {
     pub workload: &'a Workload<'a>,
@@ -62,32 +66,29 @@ fn of_workload<'a>(group: &[Compared<'a>]) -> Vec<Showing<'a>> {
     let mut showings = Vec::new();
     for Compared { workload, .. } in group {
         let own = winner(workload).and_then(|record| winners.get_index_of(&record.configuration()));
-        let reactions: Map<usize, &Reaction> = (workload.reactions.iter())
-            .filter_map(|reaction| {
-                Some((
-                    winners.get_index_of(&reaction.record.configuration())?,
-                    reaction,
-                ))
-            })
-            .collect();
-        showings.extend(
-            winners
-                .values()
-                .enumerate()
-                .map(|(at, (winner, machines))| {
-                    let (wins_here, reaction) = (own == Some(at), reactions.get(&at).copied());
-                    (
-                        at,
-                        Showing {
-                            workload,
-                            winner,
-                            wins_here,
-                            wins: machines.len(),
-                            reaction,
-                        },
-                    )
-                }),
+        let mut reactions = Map::from_iter(
+            (0..winners.len().min(MOST_ALWAYS_SHOWN))
+                .chain(own)
+                .map(|at| (at, None)),
         );
+        for reaction in &workload.reactions {
+            let at = winners.get_index_of(&reaction.record.configuration());
+            reactions.extend(at.map(|at| (at, Some(reaction))));
+        }
+        for (at, reaction) in reactions {
+            let (winner, machines) = &winners[at];
+            let (wins_here, wins) = (own == Some(at), machines.len());
+            showings.push((
+                at,
+                Showing {
+                    workload,
+                    winner,
+                    wins_here,
+                    wins,
+                    reaction,
+                },
+            ));
+        }
     }
     showings.sort_by_key(|(at, showing)| (*at, !showing.wins_here));
     showings.into_iter().map(|(_, showing)| showing).collect()

@@ -27,7 +27,7 @@ pub use identity::{Filter, Identity};
 pub use pareto::{Objective, Trade};
 pub use reaction::{Outcome, Reaction};
 pub use solutions::{Numbering, REFERENCE_FLAGS, Snapshot, Solution, SolutionId, Solutions};
-pub use sweep::{Choice, Sweep};
+pub use sweep::{Choice, Choices, Sweep};
 pub use table::{Column, Field, Kind, Rows, Table};
 pub use tabulate::Tables;
 pub use workload::{Answer, Workload};

@@ -18,7 +18,7 @@ impl Analysis<'_> {
         }
         let line = |((experiment, note), datasets): ((Name, String), Vec<Name>)| match datasets[..]
         {
-            [one] if one.is_empty() => format!("{experiment}: {note}"),
+            [one] if matches!(one.as_str(), "" | "default") => format!("{experiment}: {note}"),
             [one] => format!("{experiment}, {one}: {note}"),
             _ => format!(
                 "{experiment}, on each of {} workloads: {note}",

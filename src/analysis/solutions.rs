@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Map;
-use crate::store::Record;
+use crate::store::{Record, describe};
 use crate::value::{Name, Named, Value, label};
 
 /// Solution 0, wherever it is a baseline.
@@ -47,10 +47,7 @@ impl Solution<'_> {
 
     /// The flags and parameters in one line, for people.
     pub fn describe(&self) -> String {
-        match format!("{} {}", self.flags, self.params_label()).trim() {
-            "" => "(defaults)".to_owned(),
-            text => text.to_owned(),
-        }
+        describe(self.flags, self.params)
     }
 }
 
@@ -173,7 +170,6 @@ impl<'a> Index<SolutionId> for Solutions<'a> {
 #[derive(Default)]
 struct Numbers {
     by_digest: HashMap<u64, u32>,
-
     highest: u32,
 }
 

@@ -1,7 +1,6 @@
 //! One experiment over its inputs, on one machine: what the input plots and a dispatcher rest on.
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexSet;
 
 use super::{Identity, Map, Reaction, Workload};
 use crate::store::Record;
@@ -29,6 +28,8 @@ pub struct Choice {
     pub flags: Name,
     pub params: Named,
 }
+
+pub type Choices = indexmap::IndexSet<Choice, foldhash::fast::RandomState>;
 
 impl<'a> Workload<'a> {
     pub fn inputs(&self) -> &'a [(Name, Value)] {
@@ -60,13 +61,6 @@ impl<'a> Workload<'a> {
 impl Reaction<'_> {
     pub fn cost(&self) -> Option<f64> {
         self.trusted_s().and(self.record.cost())
-    }
-}
-
-impl Record {
-    pub fn param(&self, name: Name) -> Option<Value> {
-        let found = self.dimensions.params.iter().find(|(own, _)| *own == name);
-        found.map(|(_, value)| *value)
     }
 }
 
@@ -119,19 +113,25 @@ impl<'w, 'a> Sweep<'w, 'a> {
             workloads,
             caps: Vec::new(),
         };
-        let cap = |name: &Name| {
+        let cap = |(position, name): (usize, &Name)| {
             Some((
                 *name,
-                (0..sweep.inputs.len()).find(|at| sweep.is_cap(*name, *at))?,
+                (0..sweep.inputs.len()).find(|input| sweep.is_cap(position, *input))?,
             ))
         };
-        sweep.caps = sweep.parameters.iter().filter_map(cap).collect();
+        sweep.caps = sweep
+            .parameters
+            .iter()
+            .enumerate()
+            .filter_map(cap)
+            .collect();
         Some(sweep)
     }
 
     /// Whether the parameter's largest value is the input on every dataset. That can be chance
     /// with a fixed list, so some such value must also be absent from the larger datasets.
-    fn is_cap(&self, parameter: Name, input: usize) -> bool {
+    fn is_cap(&self, position: usize, input: usize) -> bool {
+        let parameter = self.parameters[position];
         let (mut ends, mut inner) = (HashSet::default(), HashSet::default());
         for workload in &self.workloads {
             let Some((_, Value::Int(end))) = workload.inputs().get(input) else {
@@ -140,7 +140,7 @@ impl<'w, 'a> Sweep<'w, 'a> {
             let values = workload
                 .reactions
                 .iter()
-                .map(|r| r.record.param(parameter)?.as_i64());
+                .map(|r| r.record.param(parameter, position)?.as_i64());
             match values.collect::<Option<Vec<i64>>>() {
                 Some(values) if values.iter().max() == Some(end) => {
                     inner.extend(values.into_iter().filter(|value| value < end));
@@ -156,9 +156,10 @@ impl<'w, 'a> Sweep<'w, 'a> {
         (self.caps.iter().find(|(name, _)| *name == parameter)).map(|(_, input)| *input)
     }
 
-    /// A record's value of a parameter, as a [`Choice`] has it.
-    pub fn value(&self, record: &Record, parameter: Name) -> Option<Value> {
-        let value = record.param(parameter)?;
+    /// A record's value of the parameter at this position, as a [`Choice`] has it.
+    pub fn value(&self, record: &Record, position: usize) -> Option<Value> {
+        let parameter = self.parameters[position];
+        let value = record.param(parameter, position)?;
         let input = self
             .cap(parameter)
             .and_then(|at| record.dimensions.inputs.get(at));
@@ -167,17 +168,22 @@ impl<'w, 'a> Sweep<'w, 'a> {
     }
 
     fn choice(&self, record: &Record) -> Choice {
-        let param = |name: &Name| Some((*name, self.value(record, *name)?));
+        let param = |(at, name): (usize, &Name)| Some((*name, self.value(record, at)?));
         Choice {
             flags: record.flags,
-            params: self.parameters.iter().filter_map(param).collect(),
+            params: self
+                .parameters
+                .iter()
+                .enumerate()
+                .filter_map(param)
+                .collect(),
         }
     }
 
     /// Of the records that count: the best configurations of each input, and its baseline.
-    pub fn leaders(&self, counts: impl Fn(usize, &Record) -> bool) -> IndexSet<Choice> {
+    pub fn leaders(&self, counts: impl Fn(usize, &Record) -> bool) -> Choices {
         let each = (COMPARED / self.workloads.len()).clamp(COMPARED_EACH.0, COMPARED_EACH.1);
-        let mut leaders = IndexSet::new();
+        let mut leaders = Choices::default();
         for (at, workload) in self.workloads.iter().enumerate() {
             let mut costs = Vec::from_iter(workload.costs());
             costs.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -198,7 +204,7 @@ impl<'w, 'a> Sweep<'w, 'a> {
     pub fn reactions(
         &self,
         workload: &'w Workload<'a>,
-        choices: &IndexSet<Choice>,
+        choices: &Choices,
     ) -> Vec<Option<&'w Reaction<'a>>> {
         let mut found = vec![None; choices.len()];
         let mut whole = HashMap::default();

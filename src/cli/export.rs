@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use super::analyze::Classes;
 use super::exit::{Exit, note};
 use super::sources::{Sources, the_only};
-use crate::analysis::units::counted;
+use crate::analysis::units::{abridged, counted};
 use crate::analysis::{Analysis, Settings, Sweep, Table, Workload};
-use crate::formats::{self, FileNames, Found, Measured, ck, kernel_tuner, ml, t4};
+use crate::formats::{self, FileId, FileNames, Found, Output, Single, ck, ml};
 use crate::prediction::gather;
-use crate::report::{self, Folder};
+use crate::report::{self, Folder, inert};
+
+const MOST_UNFIT: usize = 10;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -62,6 +64,7 @@ pub fn run(args: Args) -> Result<(), Exit> {
         return Err(Exit::usage(message));
     }
     let found = args.sources.read()?;
+    let single = |format| workloads(&args, &found, format);
     match args.format {
         Format::Csv => records(&args, found, "csv", |table, out| {
             formats::write_csv(table, out)
@@ -75,50 +78,11 @@ pub fn run(args: Args) -> Result<(), Exit> {
             learning_set(analysis, folder, &args.out)
         }),
         Format::Ck => folder_of(&args, found, "export-ck", reactions),
-        Format::T4 => workloads(&args, &found, |workload| {
-            space(workload, "t4.json", t4::write)
-        }),
-        Format::KernelTuner => workloads(&args, &found, |workload| {
-            space(workload, "json", kernel_tuner::write)
-        }),
-        Format::Cltune => workloads(&args, &found, |workload| {
-            let files = formats::cltune(workload).map_err(Exit::usage)?;
-            Ok(files
-                .map(|(extension, text)| Output::new(extension, text))
-                .into())
-        }),
-        Format::Clblast => workloads(&args, &found, |workload| {
-            let (precision, text) = formats::clblast(workload).map_err(Exit::usage)?;
-            let stem = format!("clblast_{}_{precision}", workload.identity.experiment);
-            Ok(vec![Output {
-                stem: Some(stem),
-                ..Output::new("json", text)
-            }])
-        }),
-        Format::Header => workloads(&args, &found, |workload| {
-            Ok(vec![Output::new(
-                "h",
-                formats::header(workload).map_err(Exit::usage)?,
-            )])
-        }),
-    }
-}
-
-/// One file of one workload.
-struct Output {
-    /// In a folder, the name that the format asks for.
-    stem: Option<String>,
-    extension: &'static str,
-    content: Vec<u8>,
-}
-
-impl Output {
-    fn new(extension: &'static str, content: impl Into<Vec<u8>>) -> Self {
-        Output {
-            stem: None,
-            extension,
-            content: content.into(),
-        }
+        Format::T4 => single(Single::T4),
+        Format::KernelTuner => single(Single::KernelTuner),
+        Format::Cltune => single(Single::Cltune),
+        Format::Clblast => single(Single::Clblast),
+        Format::Header => single(Single::Header),
     }
 }
 
@@ -128,70 +92,89 @@ fn records(
     extension: &str,
     write: impl FnOnce(&Table, &mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<(), Exit> {
-    let path = match is_folder(&args.out) {
-        true => args.out.join(format!("records.{extension}")),
-        false => args.out.clone(),
-    };
+    let path = args.file(&format!("records.{extension}"));
     found.records.retain(|record| args.sources.admits(record));
     let table = formats::record_table(&found.records);
+    args.spare_sources(&path)?;
     report::write_file(&path, |file| write(&table, file)).map_err(Exit::failed)?;
     wrote(table.rows, "record", &path)
 }
 
-fn space(
-    workload: &Workload,
-    extension: &'static str,
-    write: fn(&Measured, &mut dyn Write) -> io::Result<()>,
-) -> Result<Vec<Output>, Exit> {
-    let mut content = Vec::new();
-    write(&Measured::of(workload), &mut content).map_err(Exit::failed)?;
-    Ok(vec![Output::new(extension, content)])
-}
-
-/// Writes the formats that hold one workload.
-fn workloads(
-    args: &Args,
-    found: &Found,
-    outputs: impl Fn(&Workload) -> Result<Vec<Output>, Exit>,
-) -> Result<(), Exit> {
-    let write = |workload: &Workload, output: &Output, path: &Path| {
-        report::write_file(path, |file| file.write_all(&output.content)).map_err(Exit::failed)?;
-        wrote(workload.reactions.len(), "configuration", path)
+fn workloads(args: &Args, found: &Found, format: Single) -> Result<(), Exit> {
+    let write = |workload: &Workload, outputs: &[Output], path: &dyn Fn(&Output) -> PathBuf| {
+        outputs
+            .iter()
+            .try_for_each(|output| args.spare_sources(&path(output)))?;
+        outputs.iter().try_for_each(|output| {
+            report::write_file(&path(output), |file| (output.write)(file)).map_err(Exit::failed)?;
+            wrote(workload.reactions.len(), "configuration", &path(output))
+        })
     };
     let workloads = &found.analysis(&args.sources.filters).workloads;
     let needs_folder =
-        matches!(args.format, Format::Cltune | Format::Clblast) && args.out.extension().is_none();
+        matches!(format, Single::Cltune | Single::Clblast) && args.out.extension().is_none();
     if !is_folder(&args.out) && !needs_folder {
         let workload = the_only(workloads)?;
-        let outputs = outputs(workload)?;
+        let outputs = format.outputs(workload).map_err(Exit::usage)?;
         // Several files stand side by side, each with its extension.
-        let path = |output: &Output| {
-            if outputs.len() > 1 {
-                args.out.with_extension(output.extension)
-            } else {
-                args.out.clone()
-            }
-        };
-        return outputs
-            .iter()
-            .try_for_each(|output| write(workload, output, &path(output)));
+        return write(workload, &outputs, &|output| match outputs.len() {
+            1 => args.out.clone(),
+            _ => args.out.with_extension(output.extension),
+        });
     }
-    let mut names = FileNames::default();
+    let (mut names, mut unfit) = (FileNames::default(), Vec::new());
     for workload in workloads {
-        let (id, outputs) = (workload.identity, outputs(workload)?);
-        let stem = match outputs.first().and_then(|output| output.stem.as_deref()) {
-            Some(stem) => names.claim(&[stem]),
-            None => names.claim(&[&id.experiment, &id.dataset, &id.machine()]),
-        };
-        outputs.iter().try_for_each(|output| {
-            write(
-                workload,
-                output,
-                &args.out.join(format!("{stem}.{}", output.extension)),
-            )
-        })?;
+        let id = workload.identity;
+        match format.outputs(workload) {
+            Err(cause) => unfit.push(inert(&format!(
+                "{}, {}: {cause}",
+                id.experiment, id.dataset
+            ))),
+            Ok(outputs) => {
+                let stem = match &outputs[0].stem {
+                    Some(stem) => names.claim(&[stem]),
+                    None => names.claim(&[&id.experiment, &id.dataset, &id.machine()]),
+                };
+                write(workload, &outputs, &|output| {
+                    args.out.join(format!("{stem}.{}", output.extension))
+                })?;
+            }
+        }
     }
-    Ok(())
+    match unfit.is_empty() {
+        true => Ok(()),
+        false => Err(Exit::usage(format_args!(
+            "these workloads were left out:\n  {}",
+            abridged(unfit.into_iter(), MOST_UNFIT).join("\n  ")
+        ))),
+    }
+}
+
+impl Args {
+    /// An export holds less than the file that it came from.
+    fn spare_sources(&self, path: &Path) -> Result<(), Exit> {
+        let is_source = |file| {
+            self.sources
+                .paths
+                .iter()
+                .any(|source| FileId::of(source) == Some(file))
+        };
+        match FileId::of(path).is_some_and(is_source) {
+            false => Ok(()),
+            true => Err(Exit::usage(format_args!(
+                "this would overwrite its source, {}; choose another --out",
+                path.display()
+            ))),
+        }
+    }
+
+    /// The one file to write, which has this name when `--out` is a folder.
+    fn file(&self, name: &str) -> PathBuf {
+        match is_folder(&self.out) {
+            true => self.out.join(name),
+            false => self.out.clone(),
+        }
+    }
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -244,7 +227,7 @@ fn learning_set(
     }
     notes
         .iter()
-        .for_each(|line| note(format_args!("note: {}", report::inert(line))));
+        .for_each(|line| note(format_args!("note: {}", inert(line))));
     ml::keep_applications(out, &mut set).map_err(Exit::usage)?;
     let tables = ml::tables(&set);
     let card = ml::card(&set, &tables, analysis.settings.threshold, &notes);
@@ -266,10 +249,8 @@ fn learning_set(
 fn aggregate(args: &Args, found: &Found) -> Result<(), Exit> {
     let analysis = found.analysis(&args.sources.filters);
     let aggregate = ck::Aggregate::of(&Sweep::all(&analysis.workloads)).map_err(Exit::usage)?;
-    let path = match is_folder(&args.out) {
-        true => args.out.join("autotune_for_input_aware_blas_fixed.json"),
-        false => args.out.clone(),
-    };
+    let path = args.file("autotune_for_input_aware_blas_fixed.json");
+    args.spare_sources(&path)?;
     report::write_file(&path, |file| {
         writeln!(file, "{:#}", serde_json::json!(aggregate))
     })

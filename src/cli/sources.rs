@@ -12,7 +12,7 @@ use crate::store::Record;
 
 #[derive(clap::Args, Debug)]
 pub struct Sources {
-    /// Data folders, .jsonl files of records, CK repositories, Kernel Tuner caches or T4 files
+    /// Data folders, .jsonl files of records, CK repositories, or JSON of Kernel Tuner, T4, CLTune or CLBlast
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -53,7 +53,7 @@ impl Sources {
         if found.records.is_empty() {
             let paths = self.paths.iter().filter_map(|path| path.to_str());
             return Err(Exit::failed(format_args!(
-                "found no results under {}. Expected .jsonl records, a CK repository, a Kernel Tuner cache or T4 results.",
+                "found no results under {}. Expected .jsonl records, a CK repository, or JSON of Kernel Tuner, T4, CLTune or CLBlast.",
                 some_of(paths)
             )));
         }

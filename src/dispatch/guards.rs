@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 
 use super::specialise::specialise;
 use super::term::{Relation, Term};
-use crate::analysis::{Choice, Sweep};
+use crate::analysis::{Choice, Choices, Sweep};
 use crate::space::expr::{Expr, Scope, is_true};
 use crate::store::{Record, Rules};
-use crate::value::{Name, Named, Value};
+use crate::value::{Name, Named, Value, lookup};
 
 /// Each cap doubles the cases of a guard.
 const MOST_CAPS: usize = 4;
@@ -63,7 +63,11 @@ impl Constraints {
             .inputs
             .iter()
             .map(|(_, value)| Some(*value));
-        let params = self.parameters.iter().map(|name| record.param(*name));
+        let params = self
+            .parameters
+            .iter()
+            .enumerate()
+            .map(|(at, name)| record.param(*name, at));
         let values = inputs
             .chain([Some(Value::Text(record.flags))])
             .chain(params);
@@ -78,11 +82,8 @@ impl Constraints {
     /// What must hold of the inputs, which each stand for a term; or else the name of a constraint
     /// that generated code cannot check.
     pub fn guard(&self, choice: &Choice, inputs: &[Option<Term>]) -> Result<Term, &str> {
-        let value = |name: &Name| choice.params.iter().find(|(own, _)| own == name);
-        let params = self
-            .parameters
-            .iter()
-            .map(|name| Some(Term::Known(value(name)?.1)));
+        let params = self.parameters.iter().enumerate();
+        let params = params.map(|(at, name)| lookup(&choice.params, *name, at).map(Term::Known));
         let flags = Some(Term::Known(Value::Text(choice.flags)));
         let slots = Vec::from_iter(inputs.iter().cloned().chain([flags]).chain(params));
         let mut terms = Vec::new();
@@ -134,11 +135,7 @@ pub struct Guards {
 }
 
 impl Guards {
-    pub fn new(
-        constraints: &Constraints,
-        choices: &IndexSet<Choice>,
-        inputs: &[Option<Term>],
-    ) -> Self {
+    pub fn new(constraints: &Constraints, choices: &Choices, inputs: &[Option<Term>]) -> Self {
         let mut guards = Guards::default();
         for choice in choices {
             let guard = constraints.guard(choice, inputs);

@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::arguments::Arguments;
 use super::guards::{Constraints, Guards};
-use crate::analysis::{Choice, Outcome, Reaction, Sweep, Workload};
+use crate::analysis::{Choices, Outcome, Reaction, Sweep, Workload};
 use crate::store::{Phase, Record, Status};
 use crate::value::{Name, Value};
 
 pub struct Losses {
-    pub choices: IndexSet<Choice>,
+    pub choices: Choices,
     pub guards: Guards,
     pub rows: Vec<Row>,
 }
@@ -77,7 +76,9 @@ fn least_in_force(workload: &Workload, constraints: &Constraints) -> f64 {
         .filter(|record| record.phase == Phase::Confirm)
         .map(|record| record.configuration())
         .collect();
-    let is_finalist = |reaction: &Reaction| finalists.contains(&reaction.record.configuration());
+    let is_finalist = |reaction: &Reaction| {
+        !finalists.is_empty() && finalists.contains(&reaction.record.configuration())
+    };
     let of_finalists = workload
         .costs()
         .filter(|(reaction, _)| is_finalist(reaction));

@@ -1,97 +1,134 @@
 //! CLTune's results and search log, and CLBlast's tuner output, which grew out of them.
 
-use std::fmt::Write;
+use std::cmp::Ordering;
+use std::io::{self, Write};
+use std::rc::Rc;
 
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json, json};
 
-use crate::analysis::Workload;
+use super::single::{Output, Unfit};
+use super::text::as_object;
+use crate::analysis::{Reaction, Workload};
 use crate::store::Record;
-use crate::value::{Name, Value, label};
+use crate::value::{Name, Named, Value, label};
 
-#[derive(Debug, thiserror::Error)]
-pub enum Unfit {
-    #[error("this format holds whole numbers from 0 up, and {0} is {1}")]
-    Parameter(Name, Value),
-    #[error("this format holds parameters, and these results differ in their flags")]
-    Flags,
-    #[error("no configuration has a time")]
-    Empty,
-    #[error("CLBlast takes one kernel and one PRECISION a file, and these results have several")]
-    Mixed,
-}
+const PRECISION: &str = "PRECISION";
 
 /// One configuration, as these tools see it.
+#[derive(Clone, Copy)]
 struct Row<'a> {
-    record: &'a Record,
-    kernel: String,
-    parameters: Vec<(Name, u64)>,
-    milliseconds: Option<f64>,
+    reaction: &'a Reaction<'a>,
+    kernel: Name,
+}
+
+/// A header, and then the rows that have a time.
+#[derive(Serialize)]
+struct Document<'r, 'a> {
+    #[serde(flatten)]
+    header: &'r Json,
+    results: Results<'r, 'a>,
+}
+
+/// With CLBlast's precision, which is then the last parameter.
+struct Results<'r, 'a>(&'r [Row<'a>], Option<u64>);
+
+#[derive(Serialize)]
+struct Timed {
+    kernel: Name,
+    time: f64,
+    #[serde(serialize_with = "as_object")]
+    parameters: Named<u64>,
+}
+
+fn stated(record: &Record, key: &str) -> Option<Value> {
+    let mut details = record.dimensions.details.iter();
+    details
+        .find(|(name, _)| *name == key)
+        .map(|(_, value)| *value)
 }
 
 fn detail(record: &Record, key: &str) -> Option<String> {
-    record
-        .dimensions
-        .details
-        .iter()
-        .find(|(name, _)| *name == key)
-        .map(|(_, value)| value.to_string())
+    stated(record, key).map(|value| value.to_string())
+}
+
+fn whole(value: Value) -> Option<u64> {
+    u64::try_from(value.as_i64()?).ok()
 }
 
 /// In the order of the search.
-fn rows<'a>(workload: &Workload<'a>) -> Result<Vec<Row<'a>>, Unfit> {
-    if workload
-        .reactions
-        .windows(2)
-        .any(|pair| pair[0].record.flags != pair[1].record.flags)
-    {
-        return Err(Unfit::Flags);
-    }
-    let row = |reaction: &crate::analysis::Reaction<'a>| {
-        let record = reaction.record;
-        let kernel = detail(record, "kernel.name").unwrap_or_else(|| record.program.to_string());
-        // A parameter that picks the kernel is told by the kernel's name.
-        let others = record
-            .dimensions
-            .params
-            .iter()
-            .filter(|(_, value)| *value != kernel.as_str().into());
-        let whole = |&(name, value): &(Name, Value)| {
-            let whole = value.as_i64().and_then(|whole| u64::try_from(whole).ok());
-            whole
-                .map(|whole| (name, whole))
-                .ok_or(Unfit::Parameter(name, value))
+fn rows<'a>(workload: &'a Workload<'a>) -> Result<Vec<Row<'a>>, Unfit> {
+    let mut rows = Vec::new();
+    for reaction in &workload.reactions {
+        let kernel = match stated(reaction.record, "kernel.name") {
+            Some(Value::Text(name)) => name,
+            _ => reaction.record.program,
         };
-        let parameters = others.map(whole).collect::<Result<_, _>>()?;
-        Ok(Row {
-            record,
-            kernel,
-            parameters,
-            milliseconds: reaction.time_s().map(|seconds| seconds * 1e3),
-        })
-    };
-    let rows: Vec<Row> = workload
-        .reactions
-        .iter()
-        .map(row)
-        .collect::<Result<_, _>>()?;
-    if rows.iter().any(|row| row.milliseconds.is_some()) {
-        Ok(rows)
-    } else {
-        Err(Unfit::Empty)
+        let row = Row { reaction, kernel };
+        if reaction.record.flags != workload.reactions[0].record.flags {
+            return Err(Unfit::Flags);
+        }
+        if let Some((name, value)) = row.values().find(|(_, value)| whole(*value).is_none()) {
+            return Err(Unfit::Parameter(name, value));
+        }
+        rows.push(row);
     }
+    let has_a_time = rows.iter().any(|row| row.milliseconds().is_some());
+    has_a_time.then_some(rows).ok_or(Unfit::Empty)
 }
 
 impl Row<'_> {
-    fn result(&self) -> Option<Json> {
-        let parameters: Map<String, Json> = self
-            .parameters
-            .iter()
-            .map(|(name, value)| (name.to_string(), json!(value)))
-            .collect();
-        Some(
-            json!({ "kernel": self.kernel, "time": (self.milliseconds? * 1e3).round() / 1e3, "parameters": parameters }),
-        )
+    /// A parameter that picks the kernel is told by the kernel's name.
+    fn values(self) -> impl Iterator<Item = (Name, Value)> {
+        let params = self.reaction.record.dimensions.params.iter().copied();
+        params.filter(move |(_, value)| *value != Value::Text(self.kernel))
     }
+
+    fn parameters(self) -> impl Iterator<Item = (Name, u64)> {
+        self.values()
+            .filter_map(|(name, value)| Some((name, whole(value)?)))
+    }
+
+    fn milliseconds(self) -> Option<f64> {
+        Some(self.reaction.time_s()? * 1e3)
+    }
+
+    fn precision(self) -> u64 {
+        let tuned = self
+            .values()
+            .find(|(name, _)| *name == PRECISION)
+            .map(|(_, bits)| bits);
+        let bits = tuned.or_else(|| stated(self.reaction.record, "kernel.precision"));
+        bits.and_then(whole).unwrap_or(32)
+    }
+
+    fn by_values(self, other: Self) -> Ordering {
+        let values = |row: Self| row.parameters().map(|(_, value)| value);
+        (self.kernel.cmp(&other.kernel)).then_with(|| values(self).cmp(values(other)))
+    }
+}
+
+impl Serialize for Results<'_, '_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().filter_map(|row| {
+            let others = row
+                .parameters()
+                .filter(|(name, _)| self.1.is_none() || *name != PRECISION);
+            Some(Timed {
+                kernel: row.kernel,
+                time: (row.milliseconds()? * 1e3).round() / 1e3,
+                parameters: others
+                    .chain(self.1.map(|bits| (PRECISION.into(), bits)))
+                    .collect(),
+            })
+        }))
+    }
+}
+
+fn write_json(header: &Json, results: Results, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, &Document { header, results })?;
+    writeln!(out)
 }
 
 fn device(record: &Record) -> Map<String, Json> {
@@ -121,13 +158,27 @@ fn device(record: &Record) -> Map<String, Json> {
         .collect()
 }
 
-/// The content of each file, under its extension.
-pub fn cltune(workload: &Workload) -> Result<[(&'static str, String); 3], Unfit> {
+pub fn cltune<'a>(workload: &'a Workload<'a>) -> Result<Vec<Output<'a>>, Unfit> {
     let rows = rows(workload)?;
-    let mut by_kernel: Vec<&Row> = rows.iter().collect();
-    by_kernel.sort_by_key(|row| (&row.kernel, &row.parameters));
+    let mut order = Vec::from_iter(0..rows.len());
+    order.par_sort_by(|a, b| rows[*a].by_values(rows[*b]));
+    let first = rows[0].reaction.record;
+    let inputs = (first.dimensions.inputs.iter())
+        .map(|(name, value)| (name.to_string(), value.to_string().into()));
+    let header = Json::Object(inputs.chain(device(first)).collect());
+    let shared = Rc::new((rows, order));
+    let [table, json, log] = [shared.clone(), shared.clone(), shared];
+    Ok(vec![
+        Output::new("csv", move |out| write_table(&table.0, &table.1, out)),
+        Output::new("json", move |out| {
+            write_json(&header, Results(&json.0, None), out)
+        }),
+        Output::new("log", move |out| write_log(&log.0, &log.1, out)),
+    ])
+}
 
-    let mut table = String::new();
+/// `order` has the rows' positions, by kernel and values.
+fn write_table(rows: &[Row], order: &[usize], out: &mut dyn Write) -> io::Result<()> {
     // The format has no quoting, and a spreadsheet runs a cell that starts with a sign.
     let plain = |name: &str| {
         name.replace(
@@ -135,85 +186,47 @@ pub fn cltune(workload: &Workload) -> Result<[(&'static str, String); 3], Unfit>
             "_",
         )
     };
-    for group in by_kernel.chunk_by(|a, b| a.kernel == b.kernel) {
-        let names: String = group[0]
-            .parameters
-            .iter()
-            .map(|(name, _)| format!("{};", plain(name)))
-            .collect();
-        let _ = writeln!(table, "name;time;threads;{names}");
-        for (row, time) in group
-            .iter()
-            .filter_map(|row| Some((row, row.milliseconds?)))
-        {
-            let values: String = row
-                .parameters
-                .iter()
-                .map(|(_, value)| format!("{value};"))
-                .collect();
-            let threads = detail(row.record, "kernel.threads")
-                .and_then(|threads| threads.parse().ok())
-                .unwrap_or(0_u64);
-            let _ = writeln!(table, "{};{time:.2};{threads};{values}", plain(&row.kernel));
+    for group in order.chunk_by(|a, b| rows[*a].kernel == rows[*b].kernel) {
+        let (first, kernel) = (rows[group[0]], plain(&rows[group[0]].kernel));
+        let names = String::from_iter(first.parameters().map(|(name, _)| plain(&name) + ";"));
+        writeln!(out, "name;time;threads;{names}")?;
+        for row in group.iter().map(|at| rows[*at]) {
+            let Some(time) = row.milliseconds() else {
+                continue;
+            };
+            let threads = stated(row.reaction.record, "kernel.threads").and_then(whole);
+            write!(out, "{kernel};{time:.2};{};", threads.unwrap_or(0))?;
+            row.parameters()
+                .try_for_each(|(_, value)| write!(out, "{value};"))?;
+            writeln!(out)?;
         }
     }
-
-    let mut log = "step;index;time\n".to_owned();
-    for (step, row) in rows.iter().enumerate() {
-        let index = by_kernel.partition_point(|other| {
-            (&other.kernel, &other.parameters) < (&row.kernel, &row.parameters)
-        });
-        let _ = writeln!(
-            log,
-            "{step};{index};{:.3}",
-            row.milliseconds.unwrap_or(f32::MAX.into())
-        );
-    }
-
-    let inputs = rows[0]
-        .record
-        .dimensions
-        .inputs
-        .iter()
-        .map(|(name, value)| (name.to_string(), value.to_string().into()));
-    let mut json: Map<String, Json> = inputs.chain(device(rows[0].record)).collect();
-    json.insert(
-        "results".to_owned(),
-        rows.iter().filter_map(Row::result).collect(),
-    );
-    Ok([
-        ("csv", table),
-        ("json", format!("{:#}\n", Json::from(json))),
-        ("log", log),
-    ])
+    Ok(())
 }
 
-/// The precision, which is part of the file's name, and the content.
-pub fn clblast(workload: &Workload) -> Result<(u64, String), Unfit> {
+fn write_log(rows: &[Row], order: &[usize], out: &mut dyn Write) -> io::Result<()> {
+    let mut indices = vec![0; rows.len()];
+    (0..)
+        .zip(order)
+        .for_each(|(index, at)| indices[*at] = index);
+    writeln!(out, "step;index;time")?;
+    for (step, (row, index)) in rows.iter().zip(indices).enumerate() {
+        let time = row.milliseconds().unwrap_or(f32::MAX.into());
+        writeln!(out, "{step};{index};{time:.3}")?;
+    }
+    Ok(())
+}
+
+pub fn clblast<'a>(workload: &'a Workload<'a>) -> Result<Output<'a>, Unfit> {
     let mut rows = rows(workload)?;
-    rows.retain(|row| row.milliseconds.is_some());
-    let precision_of = |row: &Row| {
-        let tuned = row
-            .parameters
-            .iter()
-            .find(|(name, _)| *name == "PRECISION")
-            .map(|(_, bits)| *bits);
-        tuned
-            .or_else(|| detail(row.record, "kernel.precision")?.parse().ok())
-            .unwrap_or(32)
-    };
-    let precision = precision_of(&rows[0]);
+    rows.retain(|row| row.milliseconds().is_some());
+    let precision = rows[0].precision();
     if rows
         .iter()
-        .any(|row| row.kernel != rows[0].kernel || precision_of(row) != precision)
+        .any(|row| row.kernel != rows[0].kernel || row.precision() != precision)
     {
         return Err(Unfit::Mixed);
     }
-    for row in &mut rows {
-        row.parameters.retain(|(name, _)| *name != "PRECISION");
-        row.parameters.push(("PRECISION".into(), precision));
-    }
-
     let (record, _, best_s) = workload.best().ok_or(Unfit::Empty)?;
     let device = device(record);
     let vendor = detail(record, "device.vendor").unwrap_or_default();
@@ -235,12 +248,16 @@ pub fn clblast(workload: &Workload) -> Result<(u64, String), Unfit> {
         "clblast_device_name": device["device"].as_str().unwrap_or_default().chars().take(50).collect::<String>(),
         "platform_vendor": vendor,
     });
-    for (name, value) in &record.dimensions.inputs {
+    for (name, value) in record.dimensions.inputs.iter() {
         json[format!("arg_{}", name.to_lowercase())] = value.to_string().into();
     }
     device
         .into_iter()
         .for_each(|(key, value)| json[key] = value);
-    json["results"] = rows.iter().filter_map(Row::result).collect();
-    Ok((precision, format!("{json:#}\n")))
+    Ok(Output {
+        stem: Some(format!("clblast_{}_{precision}", record.experiment)),
+        ..Output::new("json", move |out| {
+            write_json(&json, Results(&rows, Some(precision)), out)
+        })
+    })
 }

@@ -30,23 +30,21 @@ pub fn write_csv(table: &Table, mut out: impl Write) -> io::Result<()> {
 
 fn format(table: &Table, rows: Range<usize>) -> io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let mut text = String::new();
+    let (mut text, mut digits) = (String::new(), itoa::Buffer::new());
     for row in rows {
         for column in &table.columns {
-            match column.get(row) {
-                Field::Text(plain) if !could_be_formula(&plain) => writer.write_field(&*plain)?,
-                field => {
-                    let guard = if matches!(field, Field::Text(_)) {
-                        "'"
-                    } else {
-                        ""
-                    };
-                    text.clear();
-                    text.push_str(guard);
+            text.clear();
+            let field = column.get(row);
+            writer.write_field(match &field {
+                Field::Null => "",
+                Field::Text(plain) if !could_be_formula(plain) => plain,
+                Field::Int(int) => digits.format(*int),
+                _ => {
+                    text.extend(matches!(field, Field::Text(_)).then_some('\''));
                     write!(text, "{field}").map_err(io::Error::other)?;
-                    writer.write_field(&text)?;
+                    &text
                 }
-            }
+            })?;
         }
         writer.write_record(None::<&[u8]>)?;
     }

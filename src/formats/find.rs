@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Found, Unreadable, ck, peers};
+use super::{FileId, Found, Unreadable, ck, peers};
 use crate::store::{self, Loaded};
 
 /// Reads all results under the paths. Only a path that does not exist is an error: a file that
@@ -20,10 +20,8 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
     let mut sweep_files = Vec::new();
     let mut seen = HashSet::new();
     for root in paths {
-        let real_root = (root.canonicalize()).map_err(|cause| Unreadable::new(root, cause))?;
-        if !seen.insert(real_root) {
-            continue;
-        }
+        root.metadata()
+            .map_err(|cause| Unreadable::new(root, cause))?;
         for entry in walk(root, &mut found) {
             let path = entry.path();
             if ck_files.offer(path) {
@@ -37,13 +35,13 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
             } else if peers::claims(path, named) {
                 &mut peer_files
             } else {
-                let cause = "it is neither a .jsonl file of records, a Kernel Tuner cache, T4 results nor part of a CK repository";
+                let cause = "it is neither a .jsonl file of records, JSON of Kernel Tuner, T4, CLTune or CLBlast, nor part of a CK repository";
                 if named {
                     found.skip(Unreadable::new(path, cause));
                 }
                 continue;
             };
-            if named || seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+            if FileId::of(path).is_none_or(|id| seen.insert(id)) {
                 files.push(entry.into_path());
             }
         }
@@ -54,7 +52,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
         .iter()
         .for_each(|path| ck::sweep::read(path, &mut found));
     peers::read(&peer_files, &mut found);
-    drop_copies(&mut found);
+    store::drop_copies(&mut found.records);
     Ok(found)
 }
 
@@ -123,15 +121,4 @@ fn read_records(paths: &[PathBuf], found: &mut Found) {
     found.record_folders = paths.iter().map(|path| path.with_file_name("")).collect();
     found.records = loaded.records;
     (found.unreadable).extend(loaded.damage.iter().map(ToString::to_string));
-}
-
-/// A record that was copied into several files counts once.
-fn drop_copies(found: &mut Found) {
-    let mut ids = foldhash::HashSet::default();
-    ids.reserve(found.records.len());
-    let first: Vec<bool> = (found.records.iter())
-        .map(|record| ids.insert(&record.id))
-        .collect();
-    let mut first = first.into_iter();
-    found.records.retain(|_| first.next() == Some(true));
 }

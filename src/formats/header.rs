@@ -1,6 +1,6 @@
 //! A workload's winner as a C header.
 
-use super::cltune::Unfit;
+use super::single::Unfit;
 use crate::analysis::Workload;
 
 pub fn header(workload: &Workload) -> Result<String, Unfit> {

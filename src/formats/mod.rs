@@ -9,6 +9,7 @@ mod header;
 pub mod ml;
 mod peers;
 mod records;
+mod single;
 mod text;
 pub mod winners;
 
@@ -18,12 +19,12 @@ use std::path::{Path, PathBuf};
 
 pub use self::csv::write_csv;
 pub use arrow::{write_arrow, write_parquet};
-pub use cltune::{clblast, cltune};
 pub use find::{find, record_files};
-pub use header::header;
-pub use peers::{Measured, kernel_tuner, t4};
+pub use peers::Measured;
+use peers::{kernel_tuner, t4};
 pub use records::record_table;
-pub use text::{FileNames, read_json};
+pub use single::{Output, Single};
+pub use text::{FileId, FileNames, read_json};
 
 use crate::analysis::{Analysis, Filter, Numbering, Settings, Snapshot};
 use crate::store::Record;

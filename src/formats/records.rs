@@ -1,10 +1,11 @@
 //! Records as one typed table: a row per record, a column per key.
 
-use indexmap::IndexMap;
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::{Field, Kind, Rows, Table};
 use crate::store::Record;
-use crate::value::{Name, Value};
+use crate::value::{Name, Value, lookup};
 
 pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
     let table = Rows::new("records", records.iter().collect())
@@ -27,14 +28,15 @@ pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
     let table = values(table, records, "", |r| &r.dimensions.details);
     let mut table = values(table, records, "input.", |r| &r.dimensions.inputs)
         .column("baseline", |r| r.baseline)
+        .column("trained_on", |r| r.trained_on)
         .column("phase", |r| r.phase.to_string())
         .column("status", |r| r.status.to_string())
         .column("message", |r| r.message)
         .column("times_s", |r| r.times_s.as_slice())
         .column("time_s", |r| r.time_s);
     let metrics = records.iter().flat_map(|r| &r.dimensions.metrics);
-    for name in (metrics.map(|(name, _)| *name)).collect::<indexmap::IndexSet<Name>>() {
-        let metric = move |r: &&Record| lookup(&r.dimensions.metrics, name);
+    for name in (metrics.map(|(name, _)| *name)).collect::<IndexSet<Name, RandomState>>() {
+        let metric = move |r: &&Record| lookup(&r.dimensions.metrics, name, 0);
         table = table.column(format!("metric.{name}"), metric);
     }
     table
@@ -55,11 +57,6 @@ pub fn record_table<'a>(records: &'a [Record]) -> Table<'a> {
         .done()
 }
 
-fn lookup<T: Copy>(values: &[(Name, T)], name: Name) -> Option<T> {
-    let found = values.iter().find(|(key, _)| *key == name);
-    found.map(|(_, value)| *value)
-}
-
 /// Adds a column for each name, of the narrowest type that holds all its values.
 fn values<'a>(
     mut table: Rows<'a, &'a Record>,
@@ -67,7 +64,7 @@ fn values<'a>(
     prefix: &str,
     of: fn(&Record) -> &[(Name, Value)],
 ) -> Rows<'a, &'a Record> {
-    let mut kinds: IndexMap<Name, Kind, foldhash::fast::RandomState> = IndexMap::default();
+    let mut kinds: IndexMap<Name, Kind, RandomState> = IndexMap::default();
     for (name, value) in records.iter().flat_map(of) {
         let kind = match value {
             Value::Bool(_) => Kind::Bool,
@@ -78,12 +75,13 @@ fn values<'a>(
         let widest = kinds.entry(*name).or_insert(kind);
         *widest = kind.max(*widest);
     }
-    for (name, kind) in kinds {
+    for (at, (name, kind)) in kinds.into_iter().enumerate() {
         table = table.column_of(format!("{prefix}{name}"), kind, move |record| {
-            let field = lookup(of(record), name).and_then(|value| match (kind, value) {
+            let field = lookup(of(record), name, at).and_then(|value| match (kind, value) {
                 (Kind::Bool, Value::Bool(flag)) => Some(Field::Bool(flag)),
                 (Kind::Int, _) => value.as_i64().map(Field::Int),
                 (Kind::Float, _) => value.as_f64().map(Field::Float),
+                (_, Value::Text(text)) => Some(Field::Text(text.as_str().into())),
                 _ => Some(Field::Text(value.to_string().into())),
             });
             field.unwrap_or(Field::Null)

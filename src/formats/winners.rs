@@ -1,13 +1,13 @@
 //! `winner.json`: each dataset's winner, small enough to commit beside the sources.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Unreadable;
+use super::text::parse_file;
+use crate::source_files::has_extension;
 use crate::store::Record;
 use crate::value::{Name, Named, Value};
 
@@ -51,17 +51,17 @@ impl Winner {
 impl Winners {
     /// `None` for a path that is something else, such as a folder or another tuner's results.
     pub fn read(path: &Path) -> Option<Result<Self, Unreadable>> {
-        let mut bytes = Vec::new();
-        path.extension()
-            .filter(|extension| extension.eq_ignore_ascii_case("json"))?;
-        File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .ok()?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let is_one = text.contains("\"workloads\"") || path.ends_with(FILE_NAME);
-        is_one.then(|| match bytes.len() as u64 > MAX_BYTES {
-            true => Err(Unreadable::new(path, "it is over the limit of 16 MiB")),
-            false => serde_json::from_str(&text).map_err(|cause| Unreadable::new(path, cause)),
-        })
+        has_extension(path, &["json"]).then_some(())?;
+        let is_named = path.ends_with(FILE_NAME);
+        // Another tuner's results may be far larger, and are not worth reading twice.
+        if path.metadata().ok().filter(|file| file.is_file())?.len() > MAX_BYTES {
+            return is_named.then(|| Err(Unreadable::new(path, "it is over the limit of 16 MiB")));
+        }
+        let parse = |text: &str| {
+            (is_named || text.contains("\"workloads\""))
+                .then(|| serde_json::from_str(text))
+                .transpose()
+        };
+        parse_file(path, &mut Vec::new(), parse).transpose()
     }
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::analysis::Numbering;
+use crate::store;
 
 const STATE: &str = ".tunewright";
 
@@ -79,7 +80,17 @@ impl<'a> Folder<'a> {
     }
 
     fn remember(&self, name: &str, state: &impl Serialize) -> Result<(), WriteError> {
-        self.write_with(name, |file| Ok(serde_json::to_writer(file, state)?))
+        let path = self.path.join(name);
+        // An interrupted run must leave the old state whole.
+        let replace = || {
+            let mut file = BufWriter::with_capacity(1 << 16, store::draft(&path)?);
+            serde_json::to_writer(&mut file, state)?;
+            Ok(file.into_inner()?.persist(&path).map(drop)?)
+        };
+        replace().map_err(|source| WriteError {
+            path: path.clone(),
+            source,
+        })
     }
 }
 

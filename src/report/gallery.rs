@@ -8,6 +8,7 @@ use super::{charts, heatmap, names};
 use crate::analysis::units::counted;
 use crate::analysis::{Analysis, Benchmark, Identity, Sweep, Workload};
 use crate::formats::FileNames;
+use crate::value::Name;
 
 /// Unless all plots are asked for, a large study gets this many of each kind.
 const MOST_HEATMAPS: usize = 120;
@@ -43,14 +44,27 @@ pub struct Gallery<'a> {
     /// Says what was left out.
     pub notes: Vec<String>,
     stems: FileNames,
+    /// Files are named after a compiler or a machine only where there are several.
+    has_compilers: bool,
+    has_machines: bool,
 }
 
 impl<'a> Gallery<'a> {
     /// `leading` has the workloads' positions, the most interesting first.
     pub fn of(analysis: &'a Analysis, leading: &[usize], all: bool) -> Self {
-        let mut gallery = Gallery::default();
+        let varies = |of: fn(&Identity) -> Name| {
+            (analysis.workloads.windows(2))
+                .any(|pair| of(&pair[0].identity) != of(&pair[1].identity))
+        };
+        let mut gallery = Gallery {
+            has_compilers: varies(|id| id.compiler),
+            has_machines: varies(Identity::machine),
+            ..Gallery::default()
+        };
         gallery.add_compilers(analysis);
         gallery.add_programs(analysis);
+        // The page does without these, so they must not crowd out the others.
+        (gallery.figures).sort_by_key(|figure| figure.subject == Subject::LoneBenchmark);
         let heatmaps = gallery.limit(gallery.figures.len(), MOST_HEATMAPS, all, "heatmap");
         gallery.figures.truncate(heatmaps);
         let mut sweeps = Sweep::all(&analysis.workloads);
@@ -64,6 +78,18 @@ impl<'a> Gallery<'a> {
             gallery.add_workload(analysis, *position);
         }
         gallery
+    }
+
+    fn compiler(&self, id: &Identity) -> Name {
+        Some(id.compiler)
+            .filter(|_| self.has_compilers)
+            .unwrap_or_default()
+    }
+
+    fn machine(&self, id: &Identity) -> Name {
+        Some(id.machine())
+            .filter(|_| self.has_machines)
+            .unwrap_or_default()
     }
 
     fn limit(&mut self, count: usize, most: usize, all: bool, noun: &str) -> usize {
@@ -108,7 +134,11 @@ impl<'a> Gallery<'a> {
             };
             for (title, rows) in parts(&title, &benchmarks) {
                 let draw = move || Some(heatmap::of_benchmarks(analysis, &title, &rows));
-                self.add(subject, &["heatmap", &identity.compiler], draw);
+                self.add(
+                    subject,
+                    &["heatmap", &identity.compiler, &self.machine(&identity)],
+                    draw,
+                );
             }
         }
     }
@@ -124,7 +154,13 @@ impl<'a> Gallery<'a> {
             );
             for (title, rows) in parts(&title, &workloads) {
                 let draw = move || Some(heatmap::of_datasets(analysis, &title, &rows));
-                let name = ["heatmap", &id.compiler, &id.program, &id.command];
+                let name = [
+                    "heatmap",
+                    &id.compiler,
+                    &id.program,
+                    &id.command,
+                    &self.machine(&id),
+                ];
                 self.add(Subject::Program, &name, draw);
             }
         }
@@ -132,7 +168,10 @@ impl<'a> Gallery<'a> {
 
     fn add_sweep(&mut self, sweep: &Sweep<'a, 'a>, all: bool) {
         let (id, subject) = (sweep.identity, Subject::Sweep(sweep.identity));
-        let own = names::join(&[id.experiment, id.command, id.machine()], "_");
+        let own = names::join(
+            &[id.experiment, id.command, self.compiler(&id), id.machine()],
+            "_",
+        );
         let parameters = self.limit(sweep.parameters.len(), MOST_PARAMETERS, all, "parameter");
         let inputs = self.limit(sweep.workloads.len(), MOST_INPUTS, all, "input");
         let sweep = Arc::new(sweep.thinned(inputs));
@@ -140,17 +179,26 @@ impl<'a> Gallery<'a> {
         self.add(subject, &["size", &own], move || {
             charts::against_size(&shared)
         });
-        for &parameter in &sweep.parameters[..parameters] {
+        for (position, parameter) in sweep.parameters[..parameters].iter().enumerate() {
             let shared = sweep.clone();
-            let draw = move || heatmap::of_parameter(&shared, parameter);
-            self.add(subject, &["inputs", &parameter, &own], draw);
+            let draw = move || heatmap::of_parameter(&shared, position);
+            self.add(subject, &["inputs", parameter, &own], draw);
         }
     }
 
     fn add_workload(&mut self, analysis: &'a Analysis, position: usize) {
         let workload = &analysis.workloads[position];
         let (id, subject) = (workload.identity, Subject::Workload(position));
-        let own = names::join(&[id.experiment, id.command, id.dataset], "_");
+        let own = names::join(
+            &[
+                id.experiment,
+                id.command,
+                id.dataset,
+                self.compiler(&id),
+                self.machine(&id),
+            ],
+            "_",
+        );
         self.add(subject, &["progress", &own], || charts::progress(workload));
         self.add(subject, &["spread", &own], || charts::spread(workload));
         self.add(subject, &["samples", &own], || {

@@ -6,6 +6,7 @@ use super::names;
 use crate::analysis::units::{change, counted, ratio, seconds};
 use crate::analysis::{Analysis, Workload};
 use crate::proof::Verdict;
+use crate::store::Status;
 use crate::value::label;
 
 #[derive(Serialize)]
@@ -37,7 +38,7 @@ impl Headline {
         let mut times = workload.best().map(|(.., time)| seconds(time));
         let gain = shown_gain(workload);
         let (figure, evidence) = match (&workload.answer, gain) {
-            (None, _) => ("no speedup".to_owned(), "no baseline time".to_owned()),
+            (None, _) => ("no speedup".to_owned(), without_baseline(workload)),
             (Some(answer), Some(speedup)) => {
                 times = Some(change(&answer.best));
                 let evidence = answer.best.interval.map_or_else(
@@ -99,6 +100,16 @@ impl Headline {
             ""
         };
         format!("{}{unchecked}", self.evidence)
+    }
+}
+
+fn without_baseline(workload: &Workload) -> String {
+    match workload.records.iter().rfind(|record| record.baseline) {
+        Some(record) if record.status != Status::Ok => format!(
+            "no baseline time: {}",
+            record.status.to_string().replace('_', " ")
+        ),
+        _ => "no baseline time".to_owned(),
     }
 }
 

@@ -137,7 +137,7 @@ impl Run<'_> {
         let twins = sheet
             .records
             .iter()
-            .filter(|record| record.same_as.is_some_and(|id| id == original.id));
+            .filter(|record| record.same_as.is_some_and(|id| id == original.id.as_str()));
         let twins = twins
             .filter_map(|record| self.locator.find(trial.workload, record))
             .map(|twin| (changes(experiment, &twin).len(), twin));

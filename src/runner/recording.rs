@@ -73,7 +73,7 @@ impl Runner<'_> {
         let least =
             |of: fn(&Sample) -> f64| runs.iter().map(|run| of(&run.sample)).reduce(f64::min);
         let mut record = Record {
-            id: store::new_id(),
+            id: store::new_id().into(),
             flags: experiment.flags(trial),
             baseline: trial.config == experiment.workloads[trial.workload].baseline,
             phase,

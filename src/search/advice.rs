@@ -49,7 +49,7 @@ impl Source {
             group.sort_by(|a, b| a.0.total_cmp(&b.0));
             let winners = group.iter().take(KEPT);
             Source {
-                inputs: group[0].1.dimensions.inputs.clone(),
+                inputs: group[0].1.dimensions.inputs.to_vec(),
                 winners: winners
                     .map(|(cost, record)| (record.choices(), *cost))
                     .collect(),

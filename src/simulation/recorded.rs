@@ -38,9 +38,9 @@ impl Recorded {
             .values_mut()
             .for_each(|values| values.sort_by(Value::in_order));
         let mut results = HashMap::new();
-        for (choices, record) in &measured.rows {
+        for (choices, record) in measured.rows() {
             let positions = (lists.values().zip(choices))
-                .map(|(values, (_, value))| Some(values.get_index_of(value)? as u32));
+                .map(|(values, (_, value))| Some(values.get_index_of(&value)? as u32));
             let evaluation = Evaluation {
                 cost: record.cost().filter(|_| !record.too_short()),
                 time_s: record.typical_s().unwrap_or_default(),
@@ -62,7 +62,7 @@ impl Recorded {
         Some(Recorded {
             baseline: space.first()?,
             space,
-            inputs: measured.rows.first()?.1.dimensions.inputs.clone(),
+            inputs: measured.records.first()?.dimensions.inputs.to_vec(),
             optimum_s,
             costs,
             results,

@@ -1,15 +1,16 @@
 //! Joins data folders. A record is known by its `id`, and its line is copied as it is, so keys of
 //! other releases survive. Only the ids are held in memory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::read::{Versioned, read_lines};
@@ -60,6 +61,8 @@ pub struct Merger<'a> {
     known: foldhash::HashSet<u128>,
     /// The folders whose notes have been copied, each with its experiment.
     noted: BTreeSet<(PathBuf, Name)>,
+    /// How many sources have gone into a file of each path.
+    uses: HashMap<PathBuf, usize>,
     merged: Merged,
 }
 
@@ -89,14 +92,33 @@ impl<'a> Merger<'a> {
             folder,
             known,
             noted: BTreeSet::new(),
+            uses: HashMap::new(),
             merged: Merged::default(),
         })
     }
 
     /// Adds a file's new records, all or none, under the file's own name.
     pub fn add(&mut self, source: &Path) -> Result<(), StoreError> {
-        let name = Path::new(source.file_name().unwrap_or_default()).with_extension(EXTENSION);
-        let path = |experiment: Name| self.data.join(experiment.as_str()).join(&name);
+        let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+        let mut start = |experiment: Name| {
+            let path = |stem: &str| {
+                self.data
+                    .join(experiment.as_str())
+                    .join(format!("{stem}.{EXTENSION}"))
+            };
+            // A draft copies the file that it replaces, so each is replaced once.
+            Draft::new(
+                match *self
+                    .uses
+                    .entry(path(&stem))
+                    .and_modify(|n| *n += 1)
+                    .or_insert(1)
+                {
+                    1 => path(&stem),
+                    nth => path(&format!("{stem}-{nth}")),
+                },
+            )
+        };
         let (mut drafts, mut new) = (IndexMap::new(), foldhash::HashSet::default());
         let (mut old, mut experiments) = (0, BTreeSet::new());
         let damage = read_lines(source, |Label { id, experiment, .. }, line| {
@@ -105,17 +127,12 @@ impl<'a> Merger<'a> {
                 old += 1;
                 return Ok(());
             }
-            let mut write = || {
-                if !drafts.contains_key(&experiment) {
-                    drafts.insert(experiment, draft(&path(experiment))?);
-                }
-                writeln!(drafts[&experiment], "{line}")
-            };
-            write().map_err(|error| StoreError::writing(&path(experiment))(error))
+            if !drafts.contains_key(&experiment) {
+                drafts.insert(experiment, start(experiment)?);
+            }
+            drafts[&experiment].add(line)
         })?;
-        for (experiment, draft) in drafts {
-            publish(draft, &path(experiment)).map_err(StoreError::writing(&path(experiment)))?;
-        }
+        drafts.into_values().try_for_each(Draft::publish)?;
         for experiment in &experiments {
             self.copy_notes(source, *experiment);
         }
@@ -153,25 +170,62 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// A hidden file that is to take the place of `path`, and starts with what that holds.
-fn draft(path: &Path) -> io::Result<BufWriter<NamedTempFile>> {
-    let mut file = super::draft(path)?;
-    if path.exists() && io::copy(&mut File::open(path)?, &mut file)? > 0 {
-        let mut last = [0];
-        std::os::unix::fs::FileExt::read_exact_at(
-            file.as_file(),
-            &mut last,
-            path.metadata()?.len() - 1,
-        )?;
-        file.write_all(if last == *b"\n" { b"" } else { b"\n" })?;
-    }
-    Ok(BufWriter::with_capacity(1 << 16, file))
+/// A hidden file that is to take the place of `path`, and starts with what that holds. It is not
+/// kept open, as one source may have more experiments than a process may have files.
+struct Draft {
+    path: PathBuf,
+    file: TempPath,
+    pending: Vec<u8>,
 }
 
-fn publish(draft: BufWriter<NamedTempFile>, path: &Path) -> io::Result<()> {
-    let file = draft.into_inner()?;
-    if path.exists() {
-        file.as_file().sync_data()?;
+impl Draft {
+    const MOST_PENDING_BYTES: usize = 32 << 10;
+
+    fn new(path: PathBuf) -> Result<Self, StoreError> {
+        let start = || {
+            let mut file = super::draft(&path)?;
+            if path.exists()
+                && let length @ 1.. = io::copy(&mut File::open(&path)?, &mut file)?
+            {
+                let mut last = [0];
+                file.as_file().read_exact_at(&mut last, length - 1)?;
+                file.write_all(if last == *b"\n" { b"" } else { b"\n" })?;
+            }
+            Ok(file.into_temp_path())
+        };
+        let file = start().map_err(StoreError::writing(&path))?;
+        Ok(Draft {
+            path,
+            file,
+            pending: Vec::new(),
+        })
     }
-    Ok(file.persist(path).map(drop)?)
+
+    fn add(&mut self, line: &str) -> Result<(), StoreError> {
+        self.pending.extend(line.as_bytes());
+        self.pending.push(b'\n');
+        if self.pending.len() > Self::MOST_PENDING_BYTES {
+            self.flush().map_err(StoreError::writing(&self.path))?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<File> {
+        let mut file = File::options().append(true).open(&self.file)?;
+        file.write_all(&self.pending)?;
+        self.pending.clear();
+        Ok(file)
+    }
+
+    fn publish(mut self) -> Result<(), StoreError> {
+        let path = self.path.clone();
+        let publish = || {
+            let file = self.flush()?;
+            if self.path.exists() {
+                file.sync_data()?;
+            }
+            Ok(self.file.persist(&self.path)?)
+        };
+        publish().map_err(StoreError::writing(&path))
+    }
 }

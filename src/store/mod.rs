@@ -20,8 +20,8 @@ pub use append::Appender;
 pub use dimensions::Dimensions;
 pub use merge::Merger;
 pub use objective::Objective;
-pub use read::{Damage, EXTENSION, Loaded, files_in, read_file, read_folder};
-pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, new_id};
+pub use read::{Damage, EXTENSION, Loaded, drop_copies, files_in, read_file, read_folder};
+pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, describe, new_id};
 pub use rules::{Rule, Rules};
 
 /// The folder, beside an experiment's records, of the notes on their fingerprints and constraints.

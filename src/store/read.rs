@@ -15,7 +15,8 @@ use super::{FORMAT, Record, StoreError, private};
 pub const EXTENSION: &str = "jsonl";
 
 /// Files are parsed a block at a time, so that their text is never in memory whole.
-const BLOCK_BYTES: u64 = 4 << 20;
+const BLOCK_BYTES: u64 = 1 << 20;
+const FEW_LINES: usize = 64;
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Default)]
@@ -52,7 +53,17 @@ pub fn read_folder(folder: &Path) -> Result<Loaded, StoreError> {
             read_file(&path, &mut loaded)?;
         }
     }
+    drop_copies(&mut loaded.records);
     Ok(loaded)
+}
+
+/// A record that was copied into several files counts once.
+pub fn drop_copies(records: &mut Vec<Record>) {
+    let mut ids = foldhash::HashSet::default();
+    ids.reserve(records.len());
+    let first = Vec::from_iter(records.iter().map(|record| ids.insert(&record.id)));
+    let mut first = first.into_iter();
+    records.retain(|_| first.next() == Some(true));
 }
 
 /// One experiment's record files, in name order.
@@ -100,19 +111,28 @@ pub(super) fn read_lines<T: Versioned>(
 ) -> Result<Option<Damage>, StoreError> {
     let unreadable = StoreError::reading(path);
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    let mut block = Vec::new();
+    let (mut block, mut next) = (Vec::new(), Vec::new());
     let mut line = 0;
     let mut damage: Option<Damage> = None;
-    while read_block(&mut file, &mut block).map_err(unreadable)? {
+    read_block(&mut file, &mut block).map_err(unreadable)?;
+    while !block.is_empty() {
         let mut start = 0;
         let lines: Vec<&[u8]> = memchr::memchr_iter(b'\n', &block)
             .map(|end| &block[std::mem::replace(&mut start, end + 1)..end])
             .collect();
-        let parsed: Vec<Line<T>> = lines
-            .par_iter()
-            .with_min_len(64)
-            .map(|text| parse(text))
-            .collect();
+        let mut read_on = || read_block(&mut file, &mut next);
+        let (read, parsed): (_, Vec<Line<T>>) = match lines.len() {
+            // Waking other threads would take longer.
+            ..FEW_LINES => (read_on(), lines.iter().map(|text| parse(text)).collect()),
+            _ => rayon::join(read_on, || {
+                lines
+                    .par_iter()
+                    .with_min_len(FEW_LINES / 4)
+                    .map(|text| parse(text))
+                    .collect()
+            }),
+        };
+        read.map_err(unreadable)?;
         for outcome in parsed {
             line += 1;
             match outcome {
@@ -136,12 +156,13 @@ pub(super) fn read_lines<T: Versioned>(
                 }
             }
         }
+        std::mem::swap(&mut block, &mut next);
     }
     Ok(damage)
 }
 
-/// Fills `block` with whole lines. Returns false at the end of the file.
-fn read_block(file: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<bool> {
+/// Fills `block` with whole lines. It is empty at the end of the file.
+fn read_block(file: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<()> {
     block.clear();
     file.take(BLOCK_BYTES).read_to_end(block)?;
     if file.take(MAX_LINE_BYTES).read_until(b'\n', block)? as u64 == MAX_LINE_BYTES {
@@ -150,7 +171,7 @@ fn read_block(file: &mut impl BufRead, block: &mut Vec<u8>) -> io::Result<bool> 
     if block.last().is_some_and(|last| *last != b'\n') {
         block.push(b'\n');
     }
-    Ok(!block.is_empty())
+    Ok(())
 }
 
 enum Line<'t, T> {

@@ -1,14 +1,17 @@
 //! One measurement, as a flat JSON object. `docs/records.md` describes every key.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
 
+use compact_str::CompactString;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Dimensions, Objective};
 use crate::quoting::quote;
-use crate::value::{Name, Named, Value, label};
+use crate::value::{Name, Named, Value, label, lookup};
 
 /// The newest record format that this release reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
@@ -17,9 +20,10 @@ pub const FORMAT: u32 = 1;
 const TRUSTED_STEPS: f64 = 5.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Record {
     pub format: u32,
-    pub id: String,
+    pub id: CompactString,
     pub run: Name,
     #[serde(serialize_with = "with_fixed_digits")]
     pub at: Timestamp,
@@ -46,7 +50,7 @@ pub struct Record {
 
     #[serde(deserialize_with = "null_as_default")]
     pub flags: Name,
-    #[serde(flatten)]
+    #[serde(flatten, skip_deserializing)]
     pub dimensions: Dimensions,
     pub baseline: bool,
     /// For a profile-guided build, the dataset whose run gave the profile.
@@ -74,6 +78,7 @@ pub struct Record {
     pub check: Option<Name>,
 
     pub build_s: Option<f64>,
+    #[serde(default, deserialize_with = "whole")]
     pub binary_bytes: Option<u64>,
     pub binary_hash: Option<Name>,
     /// The `id` of an earlier record with the same binary, whose outcome this one repeats.
@@ -82,6 +87,7 @@ pub struct Record {
     /// Shared by the records of one confirmation.
     pub confirmation: Option<Name>,
     /// How many records that confirmation has, so that a torn one is recognised.
+    #[serde(default, deserialize_with = "whole")]
     pub confirmation_size: Option<u32>,
 
     pub governor: Option<Name>,
@@ -90,6 +96,42 @@ pub struct Record {
     /// A shell line that builds and runs this configuration, in the spec's folder. For a kernel,
     /// its compiler options.
     pub replay: Option<Name>,
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Record::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(RecordVisitor)
+    }
+}
+
+struct RecordVisitor;
+
+impl<'de> Visitor<'de> for RecordVisitor {
+    type Value = Record;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Record, A::Error> {
+        // The inherent function, which is the derived one.
+        let (dimensions, rest) = Dimensions::sift(map, |rest| {
+            Record::deserialize(MapAccessDeserializer::new(rest))
+        });
+        let mut record = Record {
+            dimensions,
+            ..rest?
+        };
+        // Spare capacity adds up over a million records.
+        record.times_s = record.times_s.to_vec();
+        Ok(record)
+    }
 }
 
 impl Record {
@@ -112,6 +154,11 @@ impl Record {
             },
             ..self
         }
+    }
+
+    /// `guess` is where the parameter is likely to stand.
+    pub fn param(&self, name: Name, guess: usize) -> Option<Value> {
+        lookup(&self.dimensions.params, name, guess)
     }
 
     /// The flags, as a parameter named `flags`, and then the others.
@@ -162,21 +209,29 @@ impl Record {
     /// since its parameters give them.
     pub fn replay_line(&self) -> Option<String> {
         let is_kernel = (self.dimensions.details.iter()).any(|(key, _)| key.starts_with("kernel."));
-        let defined = self.dimensions.params.iter().filter(|_| is_kernel);
-        let defines = defined.map(|(name, value)| quote(&format!("-D{name}={value}")).into_owned());
-        let words: Vec<String> = defines
-            .chain(self.replay.map(|replay| replay.to_string()))
-            .collect();
-        (!words.is_empty()).then(|| words.join(" "))
+        let (mut line, mut define) = (String::new(), String::new());
+        for (name, value) in self.dimensions.params.iter().filter(|_| is_kernel) {
+            define.clear();
+            let _ = write!(define, "-D{name}={value}");
+            line.extend([&quote(&define), " "]);
+        }
+        match self.replay {
+            Some(replay) => line += &replay,
+            None => drop(line.pop()?),
+        }
+        Some(line)
     }
 
-    /// The flags and parameters in one line, for people.
     pub fn describe(&self) -> String {
-        let text = format!("{} {}", self.flags, label(&self.dimensions.params));
-        match text.trim() {
-            "" => "(defaults)".to_owned(),
-            text => text.to_owned(),
-        }
+        describe(self.flags, &self.dimensions.params)
+    }
+}
+
+/// Flags and parameters in one line, for people.
+pub fn describe(flags: Name, params: &[(Name, Value)]) -> String {
+    match format!("{flags} {}", label(params)).trim() {
+        "" => "(defaults)".to_owned(),
+        text => text.to_owned(),
     }
 }
 
@@ -288,8 +343,21 @@ fn with_fixed_digits<S: Serializer>(at: &Timestamp, serializer: S) -> Result<S::
 
 fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
-    D: serde::Deserializer<'de>,
+    D: Deserializer<'de>,
     T: Default + Deserialize<'de>,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// pandas writes a column that has nulls as floats.
+fn whole<'de, D: Deserializer<'de>, T: TryFrom<i64>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    let count = |value: Value| value.as_i64().and_then(|whole| T::try_from(whole).ok());
+    let read = |value| {
+        count(value).ok_or_else(|| {
+            serde::de::Error::custom(format_args!("expected a count, found `{value}`"))
+        })
+    };
+    Option::deserialize(deserializer)?.map(read).transpose()
 }

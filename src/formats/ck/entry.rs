@@ -48,7 +48,7 @@ pub fn read(experiment: &str, folder: &Path, files: &BTreeMap<String, PathBuf>) 
                 quote(uid)
             );
             let record = &mut point.record;
-            record.id = format!("{experiment}:{uid}");
+            record.id = format!("{experiment}:{uid}").into();
             // Each point is a run of its own: their order is unknown, and so is any drift.
             record.run = format!("ckp-{uid}").as_str().into();
             record.at = at;
@@ -127,7 +127,7 @@ fn equalise_repeats(points: &mut [Point]) {
         if let Some(common) = common {
             let scale = common / repeat.unwrap_or(common);
             record.times_s.iter_mut().for_each(|time| *time *= scale);
-            record.dimensions.inputs = vec![("repeat".into(), Value::Int(common as i64))];
+            record.dimensions.inputs = vec![("repeat".into(), Value::Int(common as i64))].into();
         }
         let minimum = Statistic::Minimum.of(&record.times_s);
         record.time_s = minimum.filter(|_| record.status == Status::Ok);

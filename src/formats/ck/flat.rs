@@ -6,6 +6,8 @@
 use memchr::memmem;
 use serde_json::Value as Json;
 
+use crate::formats::text::number;
+
 /// The quantities that are kept: those whose key starts with one of these.
 const WANTED: [&str; 6] = [
     "##characteristics#",
@@ -77,10 +79,8 @@ impl Flat {
         self.get(key)?.as_str().map(str::trim)
     }
 
-    /// Some of CK's programs report their numbers as text.
     pub fn number(&self, key: &str) -> Option<f64> {
-        let number = self.get(key)?.as_f64();
-        (number.or_else(|| self.text(key)?.parse().ok())).filter(|number| number.is_finite())
+        number(self.get(key)?)
     }
 
     pub fn list(&self, key: &str) -> &[Json] {

@@ -7,7 +7,7 @@ mod reactions;
 mod snapshot;
 pub(super) mod sweep;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -16,6 +16,7 @@ pub use reactions::reaction_files;
 pub use sweep::Aggregate;
 
 use super::Found;
+use super::text::Uses;
 
 /// The CK files met on a walk.
 #[derive(Default)]
@@ -60,21 +61,9 @@ impl Files {
             }
         }
 
-        // Two repositories may use one alias, and their times must not be pooled.
-        let mut uses = HashMap::new();
+        let mut uses = Uses::default();
         let named: Vec<_> = (entries.iter())
-            .map(|(folder, points)| {
-                let alias = file_name(folder);
-                let name = match *uses
-                    .entry(alias.clone())
-                    .and_modify(|n| *n += 1)
-                    .or_insert(1)
-                {
-                    1 => alias,
-                    nth => format!("{alias} ({nth})"),
-                };
-                (name, folder, points)
-            })
+            .map(|(folder, points)| (uses.experiment(&file_name(folder)), folder, points))
             .collect();
         let read: Vec<Found> = (named.par_iter())
             .map(|(name, folder, points)| entry::read(name, folder, points))

@@ -1,9 +1,9 @@
 //! One point of an entry: a configuration and how it fared.
 
 use serde::Deserialize;
-use serde_json::Value as Json;
 
 use super::flat::Flat;
+use crate::formats::text::number;
 use crate::store::{Dimensions, FORMAT, Record, Status};
 use crate::value::{Name, Named, Value};
 
@@ -85,7 +85,7 @@ fn compiler(flat: &Flat) -> Option<Name> {
 
 fn times(flat: &Flat, repeat: Option<f64>) -> Vec<f64> {
     let all = flat.list("characteristics#run#execution_time_kernel_0#all");
-    let all: Vec<f64> = all.iter().filter_map(Json::as_f64).collect();
+    let all: Vec<f64> = all.iter().filter_map(number).collect();
     let of_one_loop = || flat.number("characteristics#run#execution_time");
     let minimum = (flat.number("characteristics#run#execution_time_kernel_0"))
         .or_else(|| Some(of_one_loop()? * repeat.unwrap_or(1.0)));

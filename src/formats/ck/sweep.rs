@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::analysis::Sweep;
+use crate::formats::text::number;
 use crate::formats::{Found, read_json};
 use crate::store::{Dimensions, FORMAT, Record};
 use crate::value::{Name, Value};
@@ -88,22 +89,25 @@ pub fn read(path: &Path, found: &mut Found) {
             let baseline = [size, 1].into_iter().find(|tile| times.contains_key(tile));
             found
                 .records
-                .extend(times.into_iter().map(|(tile, time_s)| Record {
-                    id: format!(
-                        "{experiment}:{}:{}:{size}:{tile}:{time_s}",
-                        stamp.cpu, stamp.platform
-                    ),
-                    dataset: format!("{SIZE}={size}").into(),
-                    dimensions: Dimensions {
-                        params: vec![(TILE.into(), Value::Int(tile))],
-                        inputs: vec![(SIZE.into(), Value::Int(size))],
-                        metrics: vec![("gflops".into(), gflops(size, time_s))],
-                        ..Dimensions::default()
-                    },
-                    baseline: Some(tile) == baseline,
-                    times_s: vec![time_s],
-                    time_s: Some(time_s),
-                    ..stamp.clone()
+                .extend(times.into_iter().map(|(tile, time_s)| {
+                    Record {
+                        id: format!(
+                            "{experiment}:{}:{}:{size}:{tile}:{time_s}",
+                            stamp.cpu, stamp.platform
+                        )
+                        .into(),
+                        dataset: format!("{SIZE}={size}").into(),
+                        dimensions: Dimensions {
+                            params: vec![(TILE.into(), Value::Int(tile))],
+                            inputs: vec![(SIZE.into(), Value::Int(size))].into(),
+                            metrics: vec![("gflops".into(), gflops(size, time_s))],
+                            ..Dimensions::default()
+                        },
+                        baseline: Some(tile) == baseline,
+                        times_s: vec![time_s],
+                        time_s: Some(time_s),
+                        ..stamp.clone()
+                    }
                 }));
         }
     }
@@ -145,8 +149,7 @@ fn times(
 }
 
 fn positive(json: &Json) -> Option<f64> {
-    let number = json.as_f64().or_else(|| json.as_str()?.trim().parse().ok());
-    number.filter(|number| *number > 0.0 && number.is_finite())
+    number(json).filter(|number| *number > 0.0)
 }
 
 fn whole(json: &Json) -> Option<i64> {
@@ -199,7 +202,7 @@ impl Machine {
             records.sort_by(|a, b| b.0.total_cmp(&a.0));
             for (time_s, record) in records {
                 if let (Value::Int(size), Some(Value::Int(tile))) =
-                    (workload.inputs()[0].1, record.param(sweep.parameters[0]))
+                    (workload.inputs()[0].1, record.param(sweep.parameters[0], 0))
                 {
                     let result = json!({ "gflops": gflops(size, time_s), "tmin": time_s });
                     data.entry(size.to_string())

@@ -28,7 +28,9 @@ pub enum Problem {
     Json(#[from] serde_json::Error),
     #[error("its text is over the limit of 512 MiB")]
     TooLarge,
-    #[error("it has neither the `cache` of Kernel Tuner nor the `results` of T4")]
+    #[error(
+        "it has neither the `cache` of Kernel Tuner nor the `results` of T4, CLTune or CLBlast"
+    )]
     NoList,
     #[error("it holds no results")]
     Empty,

@@ -2,11 +2,14 @@
 
 use std::io::{self, Write};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::document::{Object, Problem};
 use super::{Measured, name, numbers, value};
+use crate::formats::text::number;
 use crate::store::{Record, Status};
 use crate::value::{Name, Named, Value};
 
@@ -49,7 +52,8 @@ pub(super) fn reader(
         .map_or(std::slice::from_ref(sizes), |all| all);
     let inputs = PROBLEM_SIZE.into_iter().zip(sizes);
     let inputs = inputs.filter(|(_, size)| !size.is_null() && *size != "callable");
-    stamp.dimensions.inputs = inputs.map(|(axis, n)| (axis.into(), value(n))).collect();
+    stamp.dimensions.inputs =
+        Vec::from_iter(inputs.map(|(axis, n)| (axis.into(), value(n)))).into();
     let sizes = stamp.dimensions.inputs.iter().map(|(_, n)| n.to_string());
     stamp.dataset = Vec::from_iter(sizes).join("x").into();
     stamp.program = name(key("kernel_name")).unwrap_or(stamp.program);
@@ -62,7 +66,7 @@ fn record(entry: &Object, names: &[Name], mut record: Record) -> Result<Record, 
         Some(json) => Ok((*name, value(json))),
         None => Err(Problem::Missing(name.to_string())),
     };
-    let seconds = |key| Some(entry.get(key)?.as_f64()? * SECONDS_PER_MS);
+    let seconds = |key| Some(number(entry.get(key)?)? * SECONDS_PER_MS);
     record.dimensions.params = names.iter().map(param).collect::<Result<_, _>>()?;
     record.build_s = seconds("compile_time");
     record = record.with_timestamp(entry.get("timestamp"));
@@ -79,12 +83,8 @@ fn record(entry: &Object, names: &[Name], mut record: Record) -> Result<Record, 
 
 /// Kernel Tuner needs `cache` last, and takes a file as whole only if it ends as this one does.
 pub fn write(measured: &Measured, out: &mut dyn Write) -> io::Result<()> {
-    let first = measured
-        .rows
-        .first()
-        .map(|(_, record)| *record)
-        .cloned()
-        .unwrap_or_default();
+    let none = Record::default();
+    let first = measured.records.first().copied().unwrap_or(&none);
     let inputs = &first.dimensions.inputs;
     let sizes = inputs
         .iter()
@@ -107,43 +107,49 @@ pub fn write(measured: &Measured, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "\"{key}\": {json},")?;
     }
     write!(out, "\"{LIST}\": {{")?;
-    for (at, (choices, record)) in measured.rows.iter().enumerate() {
+    for (at, (choices, record)) in measured.rows().enumerate() {
         let key: Vec<String> = choices.iter().map(|(_, value)| as_python(*value)).collect();
         let comma = if at == 0 { "" } else { "," };
-        write!(
-            out,
-            "{comma}\n{}: {}",
-            json!(key.join(",")),
-            entry(choices, record)
-        )?;
+        write!(out, "{comma}\n{}: ", json!(key.join(",")))?;
+        serde_json::to_writer(&mut *out, &entry(&choices, record))?;
     }
     write!(out, "}}\n}}")
 }
 
-fn entry(choices: &Named, record: &Record) -> Json {
+fn entry(choices: &Named, record: &Record) -> IndexMap<&'static str, Json, RandomState> {
     let ms = |seconds: f64| seconds / SECONDS_PER_MS;
-    let mut entry = json!({
-        "compile_time": ms(record.build_s.unwrap_or(0.0)),
-        "verification_time": 0.0,
-        "benchmark_time": ms(record.times_s.iter().fold(0.0, |sum, time| sum + time)),
-        "strategy_time": 0.0,
-        "framework_time": 0.0,
-        "timestamp": record.at,
-    });
-    for (name, number) in &record.dimensions.metrics {
-        entry[name.as_str()] = json!(number);
-    }
-    for (name, value) in choices {
-        entry[name.as_str()] = json!(value);
-    }
+    let durations = [
+        ("compile_time", ms(record.build_s.unwrap_or(0.0))),
+        ("verification_time", 0.0),
+        (
+            "benchmark_time",
+            ms(record.times_s.iter().fold(0.0, |sum, time| sum + time)),
+        ),
+        ("strategy_time", 0.0),
+        ("framework_time", 0.0),
+    ];
+    let mut entry = IndexMap::with_capacity_and_hasher(32, RandomState::default());
+    entry.extend(durations.map(|(key, time)| (key, json!(time))));
+    entry.insert("timestamp", json!(record.at));
+    entry.extend(
+        (record.dimensions.metrics.iter()).map(|(name, number)| (name.as_str(), json!(number))),
+    );
+    entry.extend(
+        choices
+            .iter()
+            .map(|(name, value)| (name.as_str(), json!(value))),
+    );
     if let Some(time) = record.typical_s() {
-        entry["time"] = json!(ms(time));
-        entry["times"] = record.times_s.iter().copied().map(ms).collect();
+        entry.insert("time", json!(ms(time)));
+        entry.insert("times", record.times_s.iter().copied().map(ms).collect());
     } else {
         let known = FAILURES
             .into_iter()
             .find(|(_, status)| *status == record.status);
-        entry["time"] = json!(known.map_or(RUNTIME_FAILURE, |(word, _)| word));
+        entry.insert(
+            "time",
+            json!(known.map_or(RUNTIME_FAILURE, |(word, _)| word)),
+        );
     }
     entry
 }

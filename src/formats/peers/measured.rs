@@ -4,12 +4,12 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::analysis::Workload;
 use crate::store::Record;
-use crate::value::{Name, Named, Value};
+use crate::value::{Name, Named, Value, lookup};
 
 pub struct Measured<'a> {
     /// Each parameter's values, as they first appear. The flags are one where they vary.
     pub parameters: IndexMap<Name, IndexSet<Value>>,
-    pub rows: Vec<(Named, &'a Record)>,
+    pub records: Vec<&'a Record>,
 }
 
 impl<'a> Measured<'a> {
@@ -26,20 +26,33 @@ impl<'a> Measured<'a> {
                 .skip(usize::from(!flags_matter));
             parameters.extend(names.map(|(name, _)| (name, IndexSet::new())));
         }
-        let row = |record: &'a Record| {
-            let choices = record.choices();
-            let choice = |name: &Name| choices.iter().rfind(|(known, _)| known == name).copied();
-            Some((
-                parameters.keys().map(choice).collect::<Option<_>>()?,
-                record,
-            ))
+        let mut measured = Measured {
+            parameters,
+            records: Vec::new(),
         };
-        let rows: Vec<(Named, &Record)> = records().filter_map(row).collect();
-        for (choices, _) in &rows {
-            for (values, (_, value)) in parameters.values_mut().zip(choices) {
-                values.insert(*value);
+        for record in records() {
+            let Some(choices) = measured.choices(record) else {
+                continue;
+            };
+            for (values, (_, value)) in measured.parameters.values_mut().zip(choices) {
+                values.insert(value);
             }
+            measured.records.push(record);
         }
-        Measured { parameters, rows }
+        measured
+    }
+
+    /// Each record, after its value of each parameter.
+    pub fn rows(&self) -> impl Iterator<Item = (Named, &'a Record)> {
+        (self.records.iter()).filter_map(|record| Some((self.choices(record)?, *record)))
+    }
+
+    fn choices(&self, record: &Record) -> Option<Named> {
+        let all = record.choices();
+        let skipped = all.len().saturating_sub(self.parameters.len());
+        let names = self.parameters.keys().enumerate();
+        names
+            .map(|(at, name)| Some((*name, lookup(&all, *name, skipped + at)?)))
+            .collect()
     }
 }

@@ -1,11 +1,12 @@
-//! The result files of kernel tuners: Kernel Tuner's cache, and T4. Each holds one workload.
+//! The result files of kernel tuners: Kernel Tuner's cache, T4, and CLTune's and CLBlast's JSON.
 
+mod cltune;
 mod document;
 pub mod kernel_tuner;
 mod measured;
 pub mod t4;
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -14,16 +15,24 @@ use serde_json::Value as Json;
 
 pub use measured::Measured;
 
+use super::text::{Uses, number};
 use super::{Found, Unreadable};
 use crate::analysis::units::counted;
 use crate::store::{FORMAT, Record, Statistic, Status};
 use crate::value::{Name, Value};
 use document::{Document, Object, Problem};
 
+fn json_stem(name: &str) -> Option<&str> {
+    [".json", ".json.gz"].into_iter().find_map(|ending| {
+        let (stem, own) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+        own.eq_ignore_ascii_case(ending).then_some(stem)
+    })
+}
+
 /// A file that the user named only has to be JSON, so that its flaws are reported.
 pub(super) fn claims(path: &Path, named: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_json = name.ends_with(".json") || name.ends_with(".json.gz");
+    let is_json = json_stem(&name).is_some();
     // A CK repository has thousands of JSON files, none of them ours.
     if !named && (!is_json || name.starts_with("ckp-")) {
         return false;
@@ -33,23 +42,14 @@ pub(super) fn claims(path: &Path, named: bool) -> bool {
     named && (is_json || start.trim_start().starts_with('{'))
         || has("tune_params_keys")
         || has("cache") && has("compile_time")
-        || has("results") && has("configuration") && has("times")
+        || has("results") && (has("configuration") && has("times") || has(cltune::MARK))
 }
 
 pub(super) fn read(paths: &[PathBuf], found: &mut Found) {
-    // Two folders may use one file name, and their times must not be pooled.
-    let mut uses = HashMap::new();
+    let mut uses = Uses::default();
     let named = paths.iter().map(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.trim_end_matches(".gz").trim_end_matches(".json");
-        match *uses
-            .entry(stem.to_owned())
-            .and_modify(|n| *n += 1)
-            .or_insert(1)
-        {
-            1 => (path, Name::from(stem)),
-            nth => (path, format!("{stem} ({nth})").into()),
-        }
+        (path, uses.experiment(json_stem(&name).unwrap_or(&name)))
     });
     let read: Vec<_> = (Vec::from_iter(named).into_par_iter())
         .map(|(path, experiment)| (path, read_file(path, experiment)))
@@ -81,12 +81,15 @@ fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>)
     };
     let convert: Box<dyn Fn(Object) -> Result<Record, Problem>> = match document.list {
         kernel_tuner::LIST => Box::new(kernel_tuner::reader(&document.header, stamp)?),
+        _ if document.header.contains_key(cltune::MARK) => {
+            Box::new(cltune::reader(&document.header, stamp))
+        }
         _ => Box::new(t4::reader(&document.header, stamp)?),
     };
     let (mut records, mut skipped) = (Vec::new(), Vec::new());
     document.each_entry(|entry| {
         let number = records.len() + skipped.len() + 1;
-        let id = format!("{experiment}:{number}");
+        let id = format!("{experiment}:{number}").into();
         let record = match entry {
             Json::Object(entry) => convert(entry),
             _ => Err(Problem::NoObject),
@@ -97,8 +100,10 @@ fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>)
         }
     });
     // These tuners have no baseline. As in a spec, the first configuration stands in.
-    let baseline = records.iter_mut().find(|record| record.time_s.is_some());
-    baseline.into_iter().for_each(|first| first.baseline = true);
+    let mut kernels = HashSet::new();
+    for record in records.iter_mut().filter(|record| record.time_s.is_some()) {
+        record.baseline = kernels.insert(record.program);
+    }
     if records.is_empty() && skipped.is_empty() {
         return Err(Problem::Empty);
     }
@@ -118,6 +123,12 @@ fn value(json: &Json) -> Value {
     Value::deserialize(json).unwrap_or_else(|_| json.to_string().as_str().into())
 }
 
+/// KTT writes numbers as strings, and so does CLBlast.
+fn parameter(json: &Json) -> Value {
+    let number = json.as_str().and_then(|text| text.parse().ok());
+    number.map_or_else(|| value(json), |number| value(&Json::Number(number)))
+}
+
 fn name(json: &Json) -> Option<Name> {
     json.as_str()
         .filter(|text| !text.is_empty())
@@ -126,7 +137,7 @@ fn name(json: &Json) -> Option<Name> {
 
 fn numbers(json: Option<&Json>, seconds_per: f64) -> Vec<f64> {
     let items = json.and_then(Json::as_array).into_iter().flatten();
-    (items.filter_map(Json::as_f64).map(|n| n * seconds_per)).collect()
+    (items.filter_map(number).map(|n| n * seconds_per)).collect()
 }
 
 impl Record {

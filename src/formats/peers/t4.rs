@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
+use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::document::{Object, Problem};
-use super::{Measured, name, numbers, value};
+use super::{Measured, name, numbers, parameter};
+use crate::formats::text::{as_object, number};
 use crate::store::{Record, Status};
-use crate::value::{Name, Named, Value};
+use crate::value::Named;
 
 pub(super) const LIST: &str = "results";
 
@@ -43,12 +46,6 @@ pub(super) fn reader(
     Ok(move |entry: Object| record(&entry.into(), unit, stamp.clone()))
 }
 
-/// KTT writes numbers as strings.
-fn parameter(json: &Json) -> Value {
-    let number = json.as_str().and_then(|text| text.parse().ok());
-    number.map_or_else(|| value(json), |number| value(&Json::Number(number)))
-}
-
 fn record(entry: &Json, unit: f64, mut record: Record) -> Result<Record, Problem> {
     let missing = |key: &str| Problem::Missing(key.to_owned());
     let configuration = entry["configuration"].as_object();
@@ -62,17 +59,20 @@ fn record(entry: &Json, unit: f64, mut record: Record) -> Result<Record, Problem
         .iter())
     .map(|(name, json)| (name.as_str().into(), parameter(json)))
     .collect();
-    let build = (times["compilation_time"].as_f64()).or(times["compilation"].as_f64());
+    let build = number(&times["compilation_time"]).or(number(&times["compilation"]));
     record.build_s = build.map(|time| time * unit);
     record = record.with_timestamp(entry.get("timestamp"));
-    match INVALIDITIES.into_iter().find(|(known, _)| *known == word) {
+    match INVALIDITIES
+        .into_iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(word.trim()))
+    {
         Some((_, Status::Ok)) => {}
         Some((_, status)) => return Ok(record.with_failure(status, word)),
         None => return Err(Problem::Unknown("invalidity", word.to_owned())),
     }
     let mut time_s = None;
     for measurement in entry["measurements"].as_array().into_iter().flatten() {
-        match (name(&measurement["name"]), measurement["value"].as_f64()) {
+        match (name(&measurement["name"]), number(&measurement["value"])) {
             (Some(metric), Some(time)) if metric.eq_ignore_ascii_case("time") => {
                 let own_unit = name(&measurement["unit"]);
                 time_s = Some(time * own_unit.map_or(Ok(unit), |own| seconds_per(&own))?);
@@ -86,7 +86,7 @@ fn record(entry: &Json, unit: f64, mut record: Record) -> Result<Record, Problem
 
 pub fn write(measured: &Measured, out: &mut dyn Write) -> io::Result<()> {
     let mut metadata = json!({ "timeunit": "milliseconds" });
-    if let Some((_, first)) = measured.rows.first() {
+    if let Some(first) = measured.records.first() {
         metadata["kernel"] = json!(first.program);
         metadata["device"] = json!(first.device.unwrap_or(first.cpu));
         metadata["dataset"] = json!(first.dataset);
@@ -95,36 +95,63 @@ pub fn write(measured: &Measured, out: &mut dyn Write) -> io::Result<()> {
         out,
         "{{\n\"schema_version\": \"1.0.0\",\n\"metadata\": {metadata},\n\"{LIST}\": ["
     )?;
-    for (at, (choices, record)) in measured.rows.iter().enumerate() {
+    for (at, (choices, record)) in measured.rows().enumerate() {
         let comma = if at == 0 { "" } else { "," };
-        write!(out, "{comma}\n{}", result(choices, record))?;
+        writeln!(out, "{comma}")?;
+        serde_json::to_writer(&mut *out, &Written::of(choices, record))?;
     }
     writeln!(out, "\n]\n}}")
 }
 
-fn result(choices: &Named, record: &Record) -> Json {
-    let ms = |seconds: f64| seconds * 1e3;
-    let known = INVALIDITIES
-        .into_iter()
-        .find(|(_, status)| *status == record.status);
-    let time = (record.typical_s()).map(|time| (Name::from("time"), ms(time), "ms"));
-    let metrics = (record.dimensions.metrics.iter()).map(|(name, number)| (*name, *number, ""));
-    let measurements = (time.into_iter().chain(metrics))
-        .map(|(name, value, unit)| json!({ "name": name, "value": value, "unit": unit }));
-    let configuration = choices
-        .iter()
-        .map(|(name, value)| (name.to_string(), json!(value)));
-    json!({
-        "timestamp": record.at,
-        "configuration": Object::from_iter(configuration),
-        "times": {
-            "compilation_time": ms(record.build_s.unwrap_or(0.0)),
-            "runtimes": Vec::from_iter(record.times_s.iter().copied().map(ms)),
-        },
-        // What is left is a run that was cut off for being slow.
-        "invalidity": known.map_or("timeout", |(word, _)| word),
-        "correctness": u8::from(record.status == Status::Ok),
-        "measurements": Vec::from_iter(measurements),
-        "objectives": ["time"],
-    })
+#[derive(Serialize)]
+struct Written {
+    timestamp: Timestamp,
+    #[serde(serialize_with = "as_object")]
+    configuration: Named,
+    times: Times,
+    invalidity: &'static str,
+    correctness: u8,
+    measurements: Vec<Measurement>,
+    objectives: [&'static str; 1],
+}
+
+#[derive(Serialize)]
+struct Times {
+    compilation_time: f64,
+    runtimes: Vec<f64>,
+}
+
+#[derive(Serialize)]
+struct Measurement {
+    name: &'static str,
+    value: f64,
+    unit: &'static str,
+}
+
+impl Written {
+    fn of(configuration: Named, record: &Record) -> Self {
+        let ms = |seconds: f64| seconds * 1e3;
+        let known = INVALIDITIES
+            .into_iter()
+            .find(|(_, status)| *status == record.status);
+        let time = (record.typical_s()).map(|time| ("time", ms(time), "ms"));
+        let metrics =
+            (record.dimensions.metrics.iter()).map(|(name, number)| (name.as_str(), *number, ""));
+        let measurements = time.into_iter().chain(metrics);
+        Written {
+            timestamp: record.at,
+            configuration,
+            times: Times {
+                compilation_time: ms(record.build_s.unwrap_or(0.0)),
+                runtimes: record.times_s.iter().copied().map(ms).collect(),
+            },
+            // What is left is a run that was cut off for being slow.
+            invalidity: known.map_or("timeout", |(word, _)| word),
+            correctness: u8::from(record.status == Status::Ok),
+            measurements: measurements
+                .map(|(name, value, unit)| Measurement { name, value, unit })
+                .collect(),
+            objectives: ["time"],
+        }
+    }
 }

@@ -56,7 +56,16 @@ pub fn against_size(sweep: &Sweep) -> Option<Scene> {
         },
     };
     let x = |at: usize| sizes.as_ref().map_or(at as f64 + 0.5, |sizes| sizes[at]);
-    let mut scene = Scene::new(&format!("{} against size", quantity.name()));
+    // Files and other texts have no size that is known here.
+    let has_sizes = sweep
+        .workloads
+        .iter()
+        .any(|w| w.size() != sweep.workloads[0].size());
+    let (against, order) = match has_sizes {
+        true => ("against size", ", in order of size"),
+        false => ("on each input", ""),
+    };
+    let mut scene = Scene::new(&format!("{} {against}", quantity.name()));
     plot.frame(&mut scene);
     if sizes.is_none() {
         for at in (0..count).step_by(count.div_ceil(MOST_NAMED)) {
@@ -66,7 +75,7 @@ pub fn against_size(sweep: &Sweep) -> Option<Scene> {
         }
         let under = (AREA.centre().0, scene.extent().bottom() + 10.0);
         scene.text(
-            &format!("{title}, in order of size"),
+            &format!("{title}{order}"),
             under,
             Anchor::Middle,
             Style::LABEL,
@@ -77,7 +86,8 @@ pub fn against_size(sweep: &Sweep) -> Option<Scene> {
         (Pen::new(FIXED, 2.6), FIXED),
         (Pen::new(BEST, 1.1), BEST),
     ];
-    for (points, (pen, colour)) in series.iter().zip(pens) {
+    // The widest line goes first, since two may coincide.
+    for (points, (pen, colour)) in [1, 0, 2].map(|at| (&series[at], pens[at])) {
         let points = Vec::from_iter(points.iter().map(|(at, value)| plot.at(x(*at), *value)));
         scene.lines(
             Vec::from_iter((points.len() > 1).then(|| points.clone())),

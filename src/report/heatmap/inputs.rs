@@ -12,13 +12,14 @@ use crate::value::{Name, Value};
 
 const MOST_COLUMNS: usize = 64;
 
-pub fn of_parameter(sweep: &Sweep, parameter: Name) -> Option<Scene> {
-    let value = |record: &Record| sweep.value(record, parameter);
+pub fn of_parameter(sweep: &Sweep, position: usize) -> Option<Scene> {
+    let parameter = sweep.parameters[position];
+    let value = |record: &Record| sweep.value(record, position);
     let lines = Vec::from_iter(
         sweep
             .workloads
             .iter()
-            .map(|workload| cells(workload, parameter)),
+            .map(|workload| cells(workload, parameter, position)),
     );
     // The best speedup of each value decides which are shown.
     let mut merits: IndexMap<Value, f64> = IndexMap::new();
@@ -79,12 +80,12 @@ pub fn of_parameter(sweep: &Sweep, parameter: Name) -> Option<Scene> {
     }))
 }
 
-fn cells(workload: &Workload, parameter: Name) -> IndexMap<Value, Cell> {
+fn cells(workload: &Workload, parameter: Name, position: usize) -> IndexMap<Value, Cell> {
     let mut cells = IndexMap::new();
     for reaction in &workload.reactions {
         let speedup = workload.real_speedup(reaction);
         let cell = speedup.map_or(Cell::without_speedup(reaction.outcome), Cell::Speedup);
-        if let Some(value) = reaction.record.param(parameter) {
+        if let Some(value) = reaction.record.param(parameter, position) {
             let kept = cells.entry(value).or_insert(cell);
             if speedup > kept.speedup() {
                 *kept = cell;

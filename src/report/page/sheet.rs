@@ -16,7 +16,7 @@ const MOST_CHARS: usize = 20_000;
 /// is stated once above the table.
 const WORKLOAD: [&[&str]; 2] = [
     &["program", "command", "dataset"],
-    &["experiment", "compiler", "cpu", "device"],
+    &["experiment", "compiler", "cpu", "platform", "device"],
 ];
 const CODE: [&str; 9] = [
     "flags",
@@ -120,7 +120,7 @@ impl<'a> Plan<'_, 'a> {
                 let varies = rows.iter().any(|row| column.get(*row) != first);
                 let first = first.to_string();
                 let said = shared.iter().any(|(_, value)| *value == first);
-                if !varies && !said && names::is_telling(&first) {
+                if !varies && !said && column.name != "platform" && names::is_telling(&first) {
                     shared.push((column.name.clone(), first));
                 }
                 varies
