@@ -295,6 +295,16 @@ fn ranges_that_depend_on_an_input_are_constraints_too() {
     let study = Study::new();
     collect(
         &study,
+        "[inputs]\nN = [8, 12]\n[params]\nT = [1, 4]\n[constraints]\nc = 'N % T == 0'",
+    );
+    assert_eq!(
+        dispatch(&study, "")["requires"],
+        json!(["N % 4 == 0", null])
+    );
+
+    let study = Study::new();
+    collect(
+        &study,
         "[inputs]\nN = [3, 5, 6, 9]\n[params]\nT = '[N] + [2**i for i in range(3) if 2**i < N]'",
     );
     assert_eq!(dispatch(&study, "")["requires"], json!([null]));

@@ -320,3 +320,30 @@ fn one_file_of_many_experiments_and_many_files_of_one_name_merge_whole() {
     study.succeed("export data --format csv --out out/");
     assert_eq!(study.table("records").len(), 103);
 }
+
+#[test]
+fn a_file_that_is_read_only_in_part_says_so() {
+    let (study, deep) = (Study::new(), "[".repeat(100_000) + &"]".repeat(100_000));
+    for (odd, cause) in [
+        ("1e999", "out of range"),
+        (deep.as_str(), "recursion limit"),
+    ] {
+        let cache = format!(
+            r#"{{"1": {{"A": 1, "time": 1}}, "2": {{"A": {odd}}}, "3": {{"A": 3, "time": 1}}}}"#
+        );
+        study.write(
+            "in/k.json",
+            format!(r#"{{"tune_params_keys": ["A"], "cache": {cache}}}"#),
+        );
+        let ended = study.succeed("export in --format csv --out out/");
+        assert_has(
+            &ended.stderr,
+            &["k.json: it cannot be read past 1 result", cause],
+        );
+    }
+    study.write("pretty.jsonl", format!("{:#}", timed("-O3", 1.0)));
+    assert_has(
+        &study.run("analyze pretty.jsonl").stderr,
+        &["one JSON record a line"],
+    );
+}

@@ -44,7 +44,8 @@ impl Arguments {
                 Kind::Text => values(at)
                     .all(|value| value.as_f64().is_none())
                     .then_some(Term::Text(position)),
-                _ => Some(Term::Number(position)),
+                Kind::Float => Some(Term::Real(position)),
+                Kind::Bool | Kind::Int => Some(Term::Whole(position)),
             }
         };
         Arguments {

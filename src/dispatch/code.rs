@@ -188,7 +188,7 @@ impl Writer<'_> {
         };
         match term {
             Term::Known(value) => format!("{:?}", value.as_f64().unwrap_or_default()),
-            Term::Number(at) | Term::Text(at) => self.double(*at),
+            Term::Whole(at) | Term::Real(at) | Term::Text(at) => self.double(*at),
             Term::Apply(operation, pair) => {
                 let letter = if *operation == Operation::FloorDivide {
                     "q"

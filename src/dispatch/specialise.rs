@@ -366,7 +366,7 @@ mod tests {
             let depth = rng.u32(1..4);
             let constraint = Expr::parse(&random(&mut rng, depth), &scope).unwrap();
             let tile = Value::Int(rng.i64(1..9));
-            let slots = [Term::Number(0), Term::Number(1), Term::Known(tile)].map(Some);
+            let slots = [Term::Whole(0), Term::Whole(1), Term::Known(tile)].map(Some);
             let guard = specialise(&constraint, &slots).unwrap();
             let worded = Expr::parse(&python(&guard, &["M", "N"]), &scope);
             for _ in 0..10 {

@@ -14,7 +14,9 @@ const EXACT: f64 = (1_u64 << 53) as f64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     Known(Value),
-    Number(usize),
+    /// A boolean too.
+    Whole(usize),
+    Real(usize),
     /// Only ever compared for equality.
     Text(usize),
     Is(usize, Name),
@@ -122,7 +124,7 @@ impl Term {
 
     pub fn parts(&self) -> &[Term] {
         match self {
-            Term::Known(_) | Term::Number(_) | Term::Text(_) | Term::Is(..) => &[],
+            Term::Known(_) | Term::Whole(_) | Term::Real(_) | Term::Text(_) | Term::Is(..) => &[],
             Term::Apply(_, pair) | Term::Compare(_, pair) => &pair[..],
             Term::Not(term) => std::slice::from_ref(term),
             Term::All(terms) | Term::Any(terms) => terms,
@@ -156,7 +158,7 @@ impl Term {
         };
         Some(match self {
             Term::Known(value) => value.as_f64()?,
-            Term::Number(at) | Term::Text(at) => inputs[*at].as_f64()?,
+            Term::Whole(at) | Term::Real(at) | Term::Text(at) => inputs[*at].as_f64()?,
             Term::Is(at, text) => f64::from(inputs[*at] == Value::Text(*text)),
             Term::Apply(operation, _) => operation.of(part(0)?, part(1)?)?,
             Term::Compare(Relation::Less, _) => f64::from(part(0)? < part(1)?),
@@ -175,6 +177,7 @@ impl Term {
         }
         let whole = other.known().and_then(Value::as_i64);
         match (operator, whole) {
+            (Operator::Remainder, Some(1)) if matches!(self, Term::Whole(_)) => Some(Term::int(0)),
             (Operator::Power, Some(power @ 1..=8)) => (1..power)
                 .try_fold(self.clone(), |product, _| {
                     product.apply(Operator::Multiply, self.clone())
@@ -207,7 +210,7 @@ impl Term {
             | (Term::Known(Value::Text(text)), Term::Text(at), Relation::Equal) => {
                 Some(Term::Is(*at, *text))
             }
-            (Term::Number(left), Term::Number(right), _) if left == right => {
+            (Term::Whole(_) | Term::Real(_), ..) if self == other => {
                 known(relation != Relation::Less)
             }
             _ => (self.is_number() && other.is_number())

@@ -14,7 +14,7 @@ pub fn python(term: &Term, inputs: &[&str]) -> String {
     match term {
         Term::Known(Value::Bool(truth)) => if *truth { "True" } else { "False" }.to_owned(),
         Term::Known(value) => literal(*value),
-        Term::Number(at) | Term::Text(at) => inputs[*at].to_owned(),
+        Term::Whole(at) | Term::Real(at) | Term::Text(at) => inputs[*at].to_owned(),
         Term::Is(at, text) => format!("{} == {}", inputs[*at], literal(Value::Text(*text))),
         Term::Apply(operation, _) => joined(operation.symbol()),
         Term::Compare(relation, _) => joined(relation.symbol()),
@@ -46,6 +46,6 @@ fn binding(term: &Term) -> u8 {
         Term::Not(_) => 3,
         Term::Is(..) | Term::Compare(..) => 4,
         Term::Apply(..) => 5,
-        Term::Known(_) | Term::Number(_) | Term::Text(_) => 6,
+        Term::Known(_) | Term::Whole(_) | Term::Real(_) | Term::Text(_) => 6,
     }
 }

@@ -112,7 +112,7 @@ pub(super) fn read_lines<T: Versioned>(
     let unreadable = StoreError::reading(path);
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
     let (mut block, mut next) = (Vec::new(), Vec::new());
-    let mut line = 0;
+    let (mut line, mut has_records) = (0, false);
     let mut damage: Option<Damage> = None;
     read_block(&mut file, &mut block).map_err(unreadable)?;
     while !block.is_empty() {
@@ -137,7 +137,10 @@ pub(super) fn read_lines<T: Versioned>(
             line += 1;
             match outcome {
                 Line::Blank => {}
-                Line::Record(record, text) => each(record, text.trim())?,
+                Line::Record(record, text) => {
+                    has_records = true;
+                    each(record, text.trim())?;
+                }
                 Line::Newer(found) => {
                     return Err(StoreError::NewerFormat {
                         path: path.to_owned(),
@@ -157,6 +160,9 @@ pub(super) fn read_lines<T: Versioned>(
             }
         }
         std::mem::swap(&mut block, &mut next);
+    }
+    if let Some(damage) = damage.as_mut().filter(|_| !has_records) {
+        damage.cause += "; expected one JSON record a line, in UTF-8";
     }
     Ok(damage)
 }

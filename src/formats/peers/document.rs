@@ -109,9 +109,12 @@ impl Document {
     }
 
     /// One at a time, so that the results are never all in memory as JSON values.
-    pub fn each_entry(&self, take: impl FnMut(Json)) {
-        // Opening has judged the one error that there can be: the text ends early.
-        let _ = scan(&self.text, &mut Object::new(), &mut None, take);
+    /// Fails at a value that could be passed over but cannot be held, such as `1e999`.
+    pub fn each_entry(&self, take: impl FnMut(Json)) -> serde_json::Result<()> {
+        match scan(&self.text, &mut Object::new(), &mut None, take) {
+            Err(error) if error.is_eof() || ends_at(&self.text, &error) => Ok(()),
+            outcome => outcome,
+        }
     }
 }
 

@@ -87,7 +87,7 @@ fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>)
         _ => Box::new(t4::reader(&document.header, stamp)?),
     };
     let (mut records, mut skipped) = (Vec::new(), Vec::new());
-    document.each_entry(|entry| {
+    let read = document.each_entry(|entry| {
         let number = records.len() + skipped.len() + 1;
         let id = format!("{experiment}:{number}").into();
         let record = match entry {
@@ -105,10 +105,15 @@ fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>)
         record.baseline = kernels.insert(record.program);
     }
     if records.is_empty() && skipped.is_empty() {
-        return Err(Problem::Empty);
+        return Err(read.err().map_or(Problem::Empty, Problem::from));
     }
-    let cut_off = (document.cut_off)
-        .then(|| format!("it is cut off after {}", counted(records.len(), "result")));
+    let count = counted(records.len(), "result");
+    let cut_off = match read {
+        Err(error) => Some(format!("it cannot be read past {count}: {error}")),
+        Ok(()) => document
+            .cut_off
+            .then(|| format!("it is cut off after {count}")),
+    };
     let skipped = (skipped.first()).map(|first| {
         format!(
             "skipped {}, such as {first}",
