@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -41,8 +41,7 @@ pub fn is_code(path: &Path) -> bool {
 
 /// Whether the file is an object, a library or a program.
 pub fn is_binary(path: &Path) -> bool {
-    let is_executable =
-        |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
+    let is_executable = |file: fs::Metadata| file.is_file() && file.mode() & 0o100 != 0;
     has_extension(path, &["o", "a", "so"]) || path.metadata().is_ok_and(is_executable)
 }
 
@@ -54,6 +53,19 @@ pub fn is_compiled(path: &Path) -> bool {
             .and_then(|mut file| file.read_exact(&mut start))
             .is_ok()
         && [b"\x7fELF", b"!<ar", b"BC\xc0\xde"].contains(&&start)
+}
+
+pub fn is_shared_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".so") || name.contains(".so.")
+}
+
+/// Whether the file is compiled, and can be started.
+pub fn is_program(path: &Path) -> bool {
+    let may_run = path
+        .metadata()
+        .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    may_run && is_compiled(path) && !is_shared_library(path)
 }
 
 /// Whether the folder holds a repository's history, or what tunewright writes.

@@ -78,3 +78,12 @@ fn init_prefers_the_projects_namesake_and_a_wrong_run_is_told_what_was_built() {
     );
     project.succeed("plan");
 }
+
+#[test]
+fn no_gain_under_heavy_noise_says_that_it_may_be_the_noise() {
+    let run =
+        "echo >> runs{X}; echo took 1.$(($(wc -l < runs{X}) % 2 * {X} * 9 + (1 - {X}) * 3))00 s";
+    let project = support::timed(run, "[params]\nX = [0, 1]\n[measure]\nrepeats = 4");
+    let shown = project.succeed("collect spec.toml").stdout;
+    assert_mentions(&shown, &["no gain", "too noisy to rule out a gain"]);
+}

@@ -200,7 +200,7 @@ fn a_lucky_search_result_is_no_gain() {
         &[
             "no gain over the baseline",
             "keep: X=0",
-            "closest: X=1 at 1.000×",
+            "closest: X=1 at 1.000×, 95% interval 0.998× to 1.002×\n",
         ],
     );
     let best = &project.table("reports/spec/best.csv")[0];

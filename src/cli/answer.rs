@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::analysis::DEFAULT_THRESHOLD;
 use crate::analysis::units::{change, ratio, seconds};
 use crate::flags::{self, Family, Usage, changes_results, needs_this_cpu};
 use crate::formats::winners::Winner;
@@ -66,8 +67,14 @@ impl Answer {
             Some(closest) if best.verdict == Verdict::NoGain => {
                 let [speedup, low, high] =
                     [closest.gain.speedup, closest.gain.low, closest.gain.high].map(ratio);
+                let doubt = match closest.gain.high >= DEFAULT_THRESHOLD {
+                    true => {
+                        "; the timing was too noisy to rule out a gain, so see `tunewright doctor`, and then run with --fresh"
+                    }
+                    false => "",
+                };
                 Some(format!(
-                    "closest: {} at {speedup}, 95% interval {low} to {high}",
+                    "closest: {} at {speedup}, 95% interval {low} to {high}{doubt}",
                     closest.record.describe()
                 ))
             }

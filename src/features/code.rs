@@ -1,16 +1,15 @@
 //! Static features, from the machine code of a program and of the libraries built with it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::instruction::{Flow, Instruction, Kind};
 use super::loops::Graph;
 use super::{Places, aarch64, percent, x86};
+use crate::source_files::{is_program, is_shared_library};
 use crate::value::{Named, Value};
 
 pub const MEANINGS: [(&str, &str); 13] = [
@@ -72,11 +71,7 @@ pub fn files(places: &Places) -> Vec<PathBuf> {
     let built = entries
         .filter(|entry| entry.file_type().is_file())
         .map(walkdir::DirEntry::into_path);
-    let is_library = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.ends_with(".so") || name.contains(".so.")
-    };
-    let (libraries, others): (Vec<_>, Vec<_>) = built.partition(is_library);
+    let (libraries, others): (Vec<_>, Vec<_>) = built.partition(|path| is_shared_library(path));
 
     let words = shell_words::split(places.command).unwrap_or_default();
     let named = words
@@ -96,13 +91,6 @@ pub fn files(places: &Places) -> Vec<PathBuf> {
     }
     programs.extend(libraries);
     programs.into_iter().collect()
-}
-
-fn is_program(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    (path.metadata()).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        && File::open(path).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
-        && magic == object::elf::ELFMAG
 }
 
 /// None when the files hold no code of an architecture that is known here.

@@ -4,8 +4,11 @@ use smartcore::linalg::basic::matrix::DenseMatrix;
 
 use super::set::{Features, Grouping, Set};
 
-/// With more groups than this, several are held out at once, which bounds the time.
-pub const MAX_FOLDS: usize = 500;
+/// Each fold learns from nearly all examples, so the time goes with the product of the two. Past
+/// this product, several groups are held out at once, within these numbers of folds.
+const MAX_PRODUCT: usize = 100_000;
+const MIN_FOLDS: usize = 20;
+const MAX_FOLDS: usize = 500;
 
 /// The fold of the new workloads.
 pub const NEW: usize = MAX_FOLDS;
@@ -26,7 +29,8 @@ pub struct Points<'a> {
 
 impl<'a> Points<'a> {
     pub fn new(set: &'a Set, grouping: Grouping, new: &[Features]) -> Self {
-        let mut folds = set.folds(grouping, MAX_FOLDS);
+        let most = (MAX_PRODUCT / set.examples.len().max(1)).clamp(MIN_FOLDS, MAX_FOLDS);
+        let mut folds = set.folds(grouping, most);
         folds.resize(folds.len() + new.len(), NEW);
         // Much like a logarithm. Nothing in it is fitted, so nothing leaks from fold to fold.
         let scaled = |value: &Option<f64>| {

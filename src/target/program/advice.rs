@@ -1,6 +1,5 @@
 //! What to write in the spec, after the two commonest slips in a first one.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,7 +7,7 @@ use regex::Regex;
 
 use super::site::Site;
 use crate::analysis::units::abridged;
-use crate::source_files::{has_extension, is_compiled};
+use crate::source_files::is_program;
 use crate::target::Failure;
 
 const PROGRAMS_SHOWN: usize = 8;
@@ -31,13 +30,6 @@ pub fn on_time(failure: &Failure) -> Option<String> {
 /// For a `run` that names a program which is not there.
 pub fn on_programs(failure: &Failure, site: &Site) -> Option<String> {
     failure.message.find("exit status 127")?;
-    let is_program = |path: &&Path| {
-        let may_run = path
-            .metadata()
-            .is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
-        let is_library = has_extension(path, &["so"]) || path.to_string_lossy().contains(".so.");
-        may_run && is_compiled(path) && !is_library
-    };
     let as_typed = |path: &Path| {
         let within = |folder, name: &str| {
             Some(format!(
@@ -48,7 +40,10 @@ pub fn on_programs(failure: &Failure, site: &Site) -> Option<String> {
         within(&site.dir, "{dir}").or_else(|| within(&site.folder, "."))
     };
     let products = site.products();
-    let programs = products.files().filter(is_program).filter_map(as_typed);
+    let programs = products
+        .files()
+        .filter(|path| is_program(path))
+        .filter_map(as_typed);
     let shown = abridged(Vec::from_iter(programs).into_iter(), PROGRAMS_SHOWN);
     (!shown.is_empty()).then(|| format!("the build has made {}", shown.join(", ")))
 }

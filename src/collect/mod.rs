@@ -1,6 +1,8 @@
 //! The collector stage: opens an experiment's target and its stored records, and runs it.
 
-use std::collections::{HashMap, HashSet};
+mod histories;
+
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -9,12 +11,12 @@ use parking_lot::Mutex;
 
 use crate::analysis::units::abridged;
 use crate::fingerprint::{self, FingerprintError, Settled, Watch};
-use crate::machine::{self, Cores, FrequencyError, MACHINE};
+use crate::machine::{self, Cores, FrequencyError};
 use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink, Task};
 use crate::shard::{self, Part};
 use crate::spec::Experiment;
-use crate::store::{self, Appender, Dimensions, FORMAT, Record};
+use crate::store::{self, Appender, Record};
 use crate::target::{self, Host, Setting, Target, TargetError};
 use crate::value::Name;
 
@@ -144,26 +146,19 @@ pub fn with_open_target<T>(
     observer: Observer,
     work: impl FnOnce(&Runner, Vec<History>) -> Result<T, RunError>,
 ) -> Result<T, CollectError> {
-    let (supervisor, cancel) = (host.supervisor, host.cancel);
-    let setting = target.setting();
+    let (setting, cancel) = (target.setting(), host.cancel);
+    let note = |note: &str| observer(Event::Note(note));
     if options.max_frequency {
-        for gpu in &setting.gpus {
-            machine::hold_gpu(supervisor, gpu)?;
-        }
-        if setting.gpus.is_empty() {
-            machine::hold_cpu(supervisor)?;
-        }
+        hold_frequency(setting, host.supervisor)?;
     }
-
     let (folder, run) = (options.data.join(experiment.name.as_str()), store::new_id());
-    let waiting = |note: &str| observer(Event::Note(note));
-    let _claim = shard::claim(&folder, experiment, options.part, cancel, &waiting)
-        .map_err(RunError::from)?;
+
+    let _claim =
+        shard::claim(&folder, experiment, options.part, cancel, &note).map_err(RunError::from)?;
     let stored = store::read_folder(&folder).map_err(RunError::from)?;
-    stored
-        .damage
-        .iter()
-        .for_each(|damage| observer(Event::Note(&damage.to_string())));
+    for damage in &stored.damage {
+        note(&damage.to_string());
+    }
     let sink = DataFolder {
         path: &folder,
         appender: Mutex::new(Appender::new(&folder, &run)),
@@ -173,7 +168,8 @@ pub fn with_open_target<T>(
     let ignores_relatives = options.fresh || matches!(options.run.task, Task::Deal(_));
     let mut run_options = runner::Options {
         advice: (options.run.advice).with_relatives(
-            relatives(experiment, setting, &stored.records).filter(|_| !ignores_relatives),
+            histories::relatives(experiment, setting, &stored.records)
+                .filter(|_| !ignores_relatives),
         ),
         ..options.run.clone()
     };
@@ -220,30 +216,14 @@ pub fn with_open_target<T>(
             }
             _ => "starting afresh",
         };
-        observer(Event::Note(&format!("{news}: {}", shown.join(", "))));
+        note(&format!("{news}: {}", shown.join(", ")));
     }
 
-    let stamp = Record {
-        format: FORMAT,
-        run: run.into(),
-        experiment: experiment.name,
-        program: experiment.program,
-        command: experiment.command,
-        compiler: setting.compiler,
-        cpu: MACHINE.cpu,
-        platform: MACHINE.platform,
-        device: setting.device,
-        statistic: experiment.measuring.statistic,
-        objective: experiment.measuring.objective,
-        governor: machine::governor(),
-        ..Record::default()
-    };
-    let histories = histories(experiment, &stamp, &ids, stored.records, options.fresh);
+    let stamp = histories::stamp(experiment, setting, &run);
+    let histories = histories::current(experiment, &stamp, &ids, stored.records, options.fresh);
     match histories.iter().map(|history| history.records.len()).sum() {
         0 => {}
-        count => observer(Event::Note(&format!(
-            "resuming from {count} stored records"
-        ))),
+        count => note(&format!("resuming from {count} stored records")),
     }
     Ok(work(
         &Runner {
@@ -254,65 +234,12 @@ pub fn with_open_target<T>(
     )?)
 }
 
-/// The records that this machine has of inputs that are no part of this run.
-fn relatives<'a>(
-    experiment: &Experiment,
-    setting: &Setting,
-    stored: &'a [Record],
-) -> impl Iterator<Item = &'a Record> {
-    let current: HashSet<Name> = experiment.workloads.iter().map(|w| w.dataset).collect();
-    let ours = (
-        MACHINE.cpu,
-        setting.device,
-        setting.compiler,
-        experiment.measuring.objective,
-    );
-    stored.iter().filter(move |record| {
-        (record.cpu, record.device, record.compiler, record.objective) == ours
-            && !current.contains(&record.dataset)
-    })
-}
-
-fn histories(
-    experiment: &Experiment,
-    stamp: &Record,
-    fingerprints: &[Name],
-    stored: Vec<Record>,
-    fresh: bool,
-) -> Vec<History> {
-    let mut groups: HashMap<(Name, Name), Vec<Record>> = HashMap::new();
-    for record in stored {
-        groups
-            .entry((record.fingerprint, record.dataset))
-            .or_default()
-            .push(record);
+/// Of the GPUs that are timed, or else of the CPU.
+fn hold_frequency(setting: &Setting, supervisor: &Supervisor) -> Result<(), FrequencyError> {
+    match &setting.gpus[..] {
+        [] => machine::hold_cpu(supervisor),
+        gpus => gpus
+            .iter()
+            .try_for_each(|gpu| machine::hold_gpu(supervisor, gpu)),
     }
-    let history = |(workload, fingerprint): (&crate::spec::Workload, &Name)| {
-        let mut records = groups
-            .remove(&(*fingerprint, workload.dataset))
-            .unwrap_or_default();
-        let newest = records.iter().map(|record| record.generation).max();
-        let generation = newest.map_or(0, |newest| newest.saturating_add(fresh.into()));
-        records.retain(|record| record.generation == generation);
-        let dimensions = Dimensions {
-            inputs: workload.inputs[..].into(),
-            ..Dimensions::default()
-        };
-        History {
-            stamp: Record {
-                dataset: workload.dataset,
-                fingerprint: *fingerprint,
-                generation,
-                dimensions,
-                ..stamp.clone()
-            },
-            records,
-        }
-    };
-    experiment
-        .workloads
-        .iter()
-        .zip(fingerprints)
-        .map(history)
-        .collect()
 }
