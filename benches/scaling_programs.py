@@ -21,7 +21,7 @@ from analysis import tunewright
 Steps = Iterator[tuple[str, str]]
 
 REPORTING = "[program]\nrun = 'echo took 1.{X}01 s'\ntime = 'took (\\S+) s'\n"
-MAIN = "#include <stdio.h>\nint main(void) { puts(\"took 1.000 s\"); }\n"
+MAIN = '#include <stdio.h>\nint main(void) { puts("took 1.000 s"); }\n'
 
 
 def write(name: str, text: str) -> None:
@@ -55,8 +55,9 @@ def files(count: int) -> Steps:
     for number in range(count):
         write(f"include/{number % 50}/{number}.h", f"int f{number}(void);\n" * 50)
     program = "[program]\nbuild = 'make CC=\"{cc} {flags}\"'\nrun = './a'\n"
-    write("a.toml", f"{program}[flags]\ncandidates = ['-O1', '-O2', '-Os']\n")
-    yield "`collect` of 4 builds in private copies", "collect a.toml"
+    rest = "[flags]\ncandidates = ['-O1', '-O2', '-Os']\n[inputs]\nN = 'range(20)'\n"
+    write("a.toml", program + rest)
+    yield "`collect` of 4 builds in private copies, on 20 datasets", "collect a.toml"
 
 
 def programs(count: int) -> Steps:
@@ -70,7 +71,7 @@ def programs(count: int) -> Steps:
 CASES: dict[str, tuple[Callable[[int], Steps], int, str]] = {
     "datasets": (datasets, 100, "datasets"),
     "configurations": (configurations, 1000, "configurations"),
-    "flags": (flags, 30, "datasets"),
+    "flags": (flags, 20, "datasets"),
     "files": (files, 2000, "files"),
     "programs": (programs, 50, "known programs of 500 records"),
 }

@@ -134,6 +134,36 @@ fn cmake_takes_the_flags_and_its_own_level_is_named_where_it_wins() {
 }
 
 #[test]
+fn the_lines_for_cmake_can_be_pasted_and_overrule_its_own_level() {
+    let project = example("cmake");
+    let flags = "-O1 --param max-unroll-times=2 --param max-peel-times=2";
+    let time = "run = 'case \"{flags}\" in -O3) echo took 2 s;; *) echo took 1 s;; esac'\ntime = 'took (\\d)'";
+    project.edit("app/paths.toml", "run = \"{dir}/paths\"", time);
+    let answer = project.json(&format!("collect app/paths.toml --flags '{flags}'"));
+    let lines = answer["experiments"][0]["workloads"][0]["use"]["cmake"]
+        .as_array()
+        .unwrap();
+    let lines = String::from_iter(
+        lines
+            .iter()
+            .map(|line| format!("{}\n", line.as_str().unwrap())),
+    );
+    project.edit(
+        "app/CMakeLists.txt",
+        "add_library",
+        &format!("{lines}add_library"),
+    );
+    sh(
+        &project,
+        "cmake -B out -DCMAKE_BUILD_TYPE=Release && cmake --build out --verbose > calls",
+    );
+    assert_mentions(
+        &project.read("app/calls"),
+        &[&format!("-O3 -DNDEBUG {flags} ")],
+    );
+}
+
+#[test]
 fn cargo_is_tuned_through_rustcs_options_and_the_winner_is_a_profile() {
     let project = example("cargo");
     // The smaller program counts as the faster, so that the winner is certain.
