@@ -192,6 +192,7 @@ fn doctor_reports_what_is_there_and_how_to_get_the_rest() {
         &[
             "gcc: GCC",
             "clang: Clang",
+            "a C program builds and runs",
             "OpenCL    device 0",
             "governor",
             "% between runs",
@@ -201,9 +202,10 @@ fn doctor_reports_what_is_there_and_how_to_get_the_rest() {
         project
             .command("doctor")
             .env("OCL_ICD_VENDORS", project.temporary())
-            .env_remove("OCL_ICD_FILENAMES"),
+            .env_remove("OCL_ICD_FILENAMES")
+            .env("CPATH", &project.write("stdio.h", "#error").folder),
     );
-    assert_mentions(&output.stdout, &["pocl-opencl-icd"]);
+    assert_mentions(&output.stdout, &["pocl-opencl-icd", "cc cannot build"]);
     assert!(project.json("doctor")["noise"].as_f64().unwrap() > 0.0);
 }
 

@@ -1,13 +1,15 @@
 //! `doctor`: what this machine has for tuning, how steady it is, and how to fix what is not.
 
 use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::collect::unless_interrupted;
 use super::exit::{Exit, print};
 use crate::machine::{self, MACHINE};
-use crate::process::{Cancel, Supervisor};
+use crate::process::{Cancel, Ending, Limit, Supervisor};
 use crate::spec::Api;
 use crate::target::Host;
 use crate::target::kernel::devices;
@@ -52,10 +54,15 @@ pub fn run(args: Args) -> Result<(), Exit> {
         pin: None,
     };
     let noise = machine::timing_noise(&cancel).map_err(Exit::failed)?;
-    let findings: Vec<Finding> = [compilers(host), kernel_devices(host), steadiness(noise)]
-        .into_iter()
-        .flatten()
-        .collect();
+    let findings: Vec<Finding> = [
+        compilers(host),
+        vec![first_build(host)],
+        kernel_devices(host),
+        steadiness(noise),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     unless_interrupted(&cancel)?;
     if args.json {
         let report = serde_json::json!({ "cpu": MACHINE.cpu, "platform": MACHINE.platform, "cores": MACHINE.cores, "noise": noise, "findings": findings });
@@ -95,9 +102,44 @@ fn compilers(host: Host) -> Vec<Finding> {
         ("gcc", "gcc"),
         ("g++", "g++"),
         ("clang", "clang"),
+        ("rustc", "rustc"),
     ]
     .map(find)
     .into()
+}
+
+/// A compiler may lack the C library's headers, and a cluster's `/tmp` the right to run programs.
+fn first_build(host: Host) -> Finding {
+    let succeeds = |script| {
+        let (mut shell, timeout) = (Command::new("sh"), Duration::from_secs(30));
+        shell
+            .args(["-c", script])
+            .current_dir(host.supervisor.scratch());
+        let limit = Limit {
+            timeout,
+            cancel: host.cancel,
+        };
+        let ending = host
+            .supervisor
+            .run(&mut shell, None, limit)
+            .map(|run| run.ending);
+        matches!(ending, Ok(Ending::Exited(exit)) if exit.success())
+    };
+    let (found, fix) =
+        if !succeeds("echo '#include <stdio.h>\nint main(void) {}' | cc -x c - -o first") {
+            (
+                "cc cannot build a C program",
+                Some("Install the package build-essential, or its like."),
+            )
+        } else if !succeeds("./first") {
+            (
+                "what cc builds does not run",
+                Some("Set TMPDIR to a folder that is not mounted noexec."),
+            )
+        } else {
+            ("a C program builds and runs", None)
+        };
+    Finding::new("builds", found, fix)
 }
 
 fn kernel_devices(host: Host) -> Vec<Finding> {
