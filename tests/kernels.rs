@@ -296,6 +296,17 @@ fn slips_that_no_check_would_catch_are_warned_of() {
     let shown = project.succeed("collect spec.toml").stdout;
     assert!(shown.contains(idle) && !shown.contains(unused), "{shown}");
 
+    project.edit(
+        "spec.toml",
+        "\"x\", type = \"f32\"",
+        "\"x\", type = \"i64\"",
+    );
+    let shown = project.succeed("collect spec.toml --api opencl").stdout;
+    assert_mentions(
+        &shown,
+        &["`x` is a buffer of i64, and the kernel takes `float* x`"],
+    );
+
     project.edit("k.cl", "*x, __global float *y", "*y, __global float *x");
     let shown = project.succeed("collect spec.toml --api opencl").stdout;
     assert_mentions(&shown, &["the spec's `x` is the kernel's `y`"]);
@@ -369,7 +380,7 @@ fn headers_count_however_they_and_the_source_are_saved_and_named() {
     let wide = format!("\u{feff}#include \"inner/a.h\"\r\n{source}");
     project
         .write(
-            "k.src",
+            "src/k.src",
             Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)),
         )
         .write(
@@ -378,7 +389,7 @@ fn headers_count_however_they_and_the_source_are_saved_and_named() {
         )
         .write("b.h", b"\xef\xbb\xbf// caf\xe9\r\n#define TWO \\\r\n 2\r\n")
         .write("plain.cl", source.replace("TWO", "2"))
-        .edit("spec.toml", "'k.cl'", "'k.src'");
+        .edit("spec.toml", "'k.cl'", "'src/k.src'");
     assert_outcome(&project.collect()[0], "wrong_output", "y[0]");
     project.write("b.h", "#define TWO 3");
     assert_mentions(
@@ -613,6 +624,8 @@ fn cuda_has_templates_constant_memory_large_shared_memory_and_energy() {
         "k.cu",
         "#include <cstdint>
         #include <float.h>
+        #include <cmath>
+        float root(float x) { return std::sqrt(x); }
         #include <cuda_fp16.h>
         #include <cuda/std/cstdint>
         static_assert(sizeof(std::uint64_t) == 8 && FLT_MAX > 3e38f, \"\");

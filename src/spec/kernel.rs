@@ -132,7 +132,8 @@ impl KernelSpec {
         })
     }
 
-    /// Where headers are sought: beside the sources, then in `include` and the options' folders.
+    /// Where headers are sought: beside the sources, in `include` and the options' folders,
+    /// and beside the spec, where some drivers look unasked.
     pub fn include_folders(&self, folder: &Path) -> Vec<PathBuf> {
         let sources = self.launch.sources.iter().chain(
             self.reference
@@ -151,6 +152,7 @@ impl KernelSpec {
         let folders: indexmap::IndexSet<PathBuf> = folders
             .map(|path| folder.join(path).components().collect())
             .chain(of_options)
+            .chain([folder.components().collect()])
             .collect();
         folders.into_iter().collect()
     }

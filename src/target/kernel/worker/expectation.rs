@@ -67,10 +67,12 @@ impl<D: Driver> Expectation<D> {
                 (format!("{name}[{index}]"), value(found)?, value(expected)?)
             }
         };
+        // The debug form has an exponent where that is shorter.
         let [found, expected] = [found, expected].map(|value| match element {
-            Element::F16 | Element::F32 => (value as f32).to_string(),
-            _ => value.to_string(),
+            Element::F16 | Element::F32 => format!("{:?}", value as f32),
+            _ => format!("{value:?}"),
         });
+        let [found, expected] = [&found, &expected].map(|text| text.trim_end_matches(".0"));
         Ok(Some(format!(
             "{what} is {found}, and {expected} is expected"
         )))

@@ -86,11 +86,11 @@ impl<D: Driver> Session<D> {
         announce(Stage::Untimed);
         let timing = self.kernel(&job.call.program).and_then(|built| {
             let stopwatch = self.stopwatch(job, &job.call, &built, &resident, announce)?;
-            let order = D::parameters(&built.kernel)
-                .and_then(|parameters| signature::doubt_of_order(parameters, &job.call, job));
+            let parameters = D::parameters(&built.kernel).unwrap_or_default();
+            let of_arguments = signature::doubts(parameters, &job.call, job);
             let idle = resident.passes_unchanged.then(|| UNCHANGED.to_owned());
             Ok(Timing {
-                doubts: order.into_iter().chain(idle).collect(),
+                doubts: of_arguments.into_iter().chain(idle).collect(),
                 ..stopwatch.measure(warm_up)?
             })
         });

@@ -28,16 +28,35 @@ pub fn check(parameters: &[Parameter], call: &Call, job: &Job) -> Result<(), Tro
     Ok(())
 }
 
-/// Arguments go by position, and two of one type may have changed places.
-pub fn doubt_of_order(parameters: &[Parameter], call: &Call, job: &Job) -> Option<String> {
-    let mut given = as_parameters(call, job).into_iter().enumerate();
-    given.find_map(|(at, (name, _))| {
-        let own = parameters.iter().position(|it| it.name() == Some(name))?;
-        let taken_for = parameters[at].name().filter(|_| own != at)?;
-        Some(format!(
-            "arguments go by their order, so the spec's `{name}` is the kernel's `{taken_for}`"
-        ))
-    })
+/// What may be meant, and is more often a slip.
+pub fn doubts(parameters: &[Parameter], call: &Call, job: &Job) -> Vec<String> {
+    let doubt = |(parameter, (name, passed)): (&Parameter, (&str, &Passed))| {
+        let Parameter::Declared {
+            name: own, element, ..
+        } = parameter
+        else {
+            return None;
+        };
+        if own != name && parameters.iter().any(|other| other.name() == Some(name)) {
+            return Some(format!(
+                "arguments go by their order, so the spec's `{name}` is the kernel's `{own}`"
+            ));
+        }
+        let Passed::Buffer(at) = passed else {
+            return None;
+        };
+        let given = &job.dataset.buffers[*at];
+        (given.comparison != Comparison::Nothing && !is_alike(given.element, (*element)?)).then(
+            || {
+                format!(
+                    "`{name}` is a buffer of {}, and the kernel takes {parameter}",
+                    given.element.name()
+                )
+            },
+        )
+    };
+    let pairs = parameters.iter().zip(as_parameters(call, job));
+    pairs.filter_map(doubt).collect()
 }
 
 fn as_parameters<'a>(call: &'a Call, job: &Job) -> Vec<(&'a str, &'a Passed)> {
@@ -57,7 +76,7 @@ fn misfit(parameter: &Parameter, passed: &Passed, buffers: &[Buffer]) -> Option<
         (Parameter::Bytes(size), _) => *size == POINTER_BYTES,
         (Parameter::Declared { place, element, .. }, passed) => match (place, passed) {
             (Place::Value, Passed::Scalar(_, given)) => {
-                element.is_none_or(|taken| is_scalar_of(*given, taken))
+                element.is_none_or(|taken| is_alike(*given, taken))
             }
             (Place::Buffer, Passed::Buffer(at)) => {
                 element.is_none_or(|taken| is_buffer_of(&buffers[*at], taken))
@@ -72,10 +91,9 @@ fn misfit(parameter: &Parameter, passed: &Passed, buffers: &[Buffer]) -> Option<
     })
 }
 
-/// Where there is no `half`, its bits go in a `ushort`.
-fn is_scalar_of(given: Element, taken: Element) -> bool {
-    given.bytes() == taken.bytes()
-        && (given.is_float() == taken.is_float() || given == Element::F16)
+/// Signs do not count, and where there is no `half`, its bits go in a `ushort`.
+fn is_alike(given: Element, taken: Element) -> bool {
+    given.bytes() == taken.bytes() && (given.is_float() == taken.is_float() || given.bytes() == 2)
 }
 
 /// Kernels read integers as wider ones and as bits, and use a scratch buffer as they like.

@@ -25,6 +25,9 @@ const STANDARD_HEADERS: [&str; 8] = [
 ];
 const STAND_IN: &str = include_str!("standard.h");
 
+/// NVRTC seeks headers beside this before anywhere else, so it is in no folder that exists.
+const PROGRAM_NAME: &CStr = c"/tunewright/kernel";
+
 #[derive(WrapperApi)]
 struct Api {
     #[dlopen2_name = "nvrtcVersion"]
@@ -156,7 +159,7 @@ impl Nvrtc {
             let compiled = api.create(
                 &mut program,
                 text.as_ptr(),
-                c"kernel".as_ptr(),
+                PROGRAM_NAME.as_ptr(),
                 headers.len() as c_int,
                 header_texts.as_ptr(),
                 header_names.as_ptr(),

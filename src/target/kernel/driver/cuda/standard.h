@@ -1,5 +1,5 @@
 // Stands in for the C library's headers, which NVRTC lacks. Their functions are built in, so this
-// has only the types and the limits.
+// has only the types, the limits, and the names in `std`.
 #ifndef TUNEWRIGHT_STANDARD_H
 #define TUNEWRIGHT_STANDARD_H
 
@@ -17,9 +17,9 @@ TUNEWRIGHT_INTEGERS(32, int)
 TUNEWRIGHT_INTEGERS(64, long long)
 typedef unsigned long long uintptr_t;
 namespace std {
-using ::ptrdiff_t;
-using ::size_t;
-using ::uintptr_t;
+using ::ptrdiff_t; using ::size_t; using ::uintptr_t;
+using ::abs; using ::fabs; using ::fmin; using ::fmax; using ::floor; using ::ceil; using ::fma;
+using ::sqrt; using ::pow; using ::exp; using ::log; using ::sin; using ::cos; using ::tanh;
 }
 
 #define CHAR_BIT 8
