@@ -196,6 +196,7 @@ fn the_help_and_the_man_page_have_examples() {
                 "\nCOLLECT\n",
                 "--shard <I/N>",
                 "tunewright collect specs --shard 2/8",
+                r"took (\S+) s",
                 "EXIT STATUS",
             ],
         );

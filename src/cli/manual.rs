@@ -70,7 +70,10 @@ fn write_commands(page: &mut Vec<u8>, outer: &clap::Command, prefix: &str) -> io
             name.to_uppercase()
         )?;
         for (line, purpose) in examples::of(&name) {
-            let line = line.replace('-', r"\-").replace('\'', r"\(aq");
+            let line = line
+                .replace('\\', r"\e")
+                .replace('-', r"\-")
+                .replace('\'', r"\(aq");
             writeln!(page, ".TP\n\\fBtunewright {line}\\fR\n{purpose}")?;
         }
         write_commands(page, command, &format!("{name} "))?;
