@@ -2,6 +2,10 @@
 
 #![allow(dead_code, reason = "each test file uses a part")]
 
+#[allow(
+    clippy::duplicate_mod,
+    reason = "a test may use either support, or both"
+)]
 #[path = "../support/optional.rs"]
 mod optional;
 mod results;
