@@ -45,9 +45,15 @@ def machines(folder: Path, scale: int) -> None:
 def small_files(folder: Path, scale: int) -> None:
     made_up.kernel_search(folder, 5000 * scale)
     whole = folder / "kernel/records.jsonl"
-    for number, line in enumerate(whole.read_text().splitlines(keepends=True)):
-        whole.with_name(f"run-{number}.jsonl").write_text(line)
+    # A child's peak memory starts from this process's, which must so stay small.
+    with whole.open() as lines:
+        for number, line in enumerate(lines):
+            whole.with_name(f"run-{number}.jsonl").write_text(line)
     whole.unlink()
+
+
+def tiles_alone(folder: Path, scale: int) -> None:
+    made_up.tiled(folder, "k", range(8, 8 + 200 * scale), 100, **{"param.UNROLL": None})
 
 
 SHAPES = {
@@ -67,6 +73,7 @@ SHAPES = {
         lambda folder, scale: made_up.tiled(folder, "k", range(8, 8 + 200 * scale), 200),
         "analyze dispatch",
     ),
+    "tiles": Shape("200 datasets of 100 records", tiles_alone, "ck-input-aware"),
     "parameters": Shape(
         "50 parameters, 10,000 records",
         lambda folder, scale: made_up.wide(folder, 10_000, 50 * scale),
