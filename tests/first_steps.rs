@@ -87,3 +87,15 @@ fn no_gain_under_heavy_noise_says_that_it_may_be_the_noise() {
     let shown = project.succeed("collect spec.toml").stdout;
     assert_mentions(&shown, &["no gain", "too noisy to rule out a gain"]);
 }
+
+#[test]
+fn init_takes_no_phony_target_for_the_program() {
+    let project = Project::in_folder("bench", "");
+    project
+        .write(
+            "Makefile",
+            "all: solver\nbench: solver\n\t./solver\n.PHONY: all bench\n",
+        )
+        .succeed("init");
+    assert_mentions(&project.read("tunewright.toml"), &["run = \"./solver\""]);
+}

@@ -285,6 +285,25 @@ fn partial_sums_are_compared_by_their_total() {
 }
 
 #[test]
+fn integer_sums_are_exact_and_may_wrap_and_a_pointer_may_be_null() {
+    let source =
+        "__kernel void k(__global const int *absent, __global uint *narrow, __global ulong *wide) {
+        for (int i = get_global_id(0); i < 1000 && !absent; i += 1000 / WORK) {
+            narrow[get_global_id(0)] += i * 2654435761u;
+            wide[get_global_id(0)] += ((ulong)i << 40) + i + (WORK == 8 && i == 0);
+        } }";
+    let keys = "global = ['1000 / WORK']\nlocal = [1]\narguments = [
+        { name = 'absent', type = 'u64', value = 0 },
+        { name = 'narrow', type = 'u32', length = 1000, check = 'sum' },
+        { name = 'wide', type = 'u64', length = 1000, check = 'sum' }]\n[params]\nWORK = [1, 4, 8]";
+    let records = project(source, keys).collect();
+    assert_outcome(with(&records, "WORK", 4), "ok", "");
+    let total = (499_500_u64 << 40) + 499_500;
+    let cause = format!("the sum of wide is {}, and {total} is expected", total + 1);
+    assert_outcome(with(&records, "WORK", 8), "wrong_output", &cause);
+}
+
+#[test]
 fn slips_that_no_check_would_catch_are_warned_of() {
     let project = modes("y[i] = x[i];", 2, "");
     let (unused, idle) = ("nor the launch uses `MODE`", "does nothing would pass");

@@ -157,7 +157,16 @@ fn make(makefile: &str, usual: &str) -> Guess {
         r"(?m)^(?:[\w./-]+ +)*({})(?: +[\w./-]+)* *:[^=]",
         regex::escape(usual)
     );
+    let is_phony = |name: &String| {
+        let lists = makefile
+            .lines()
+            .filter_map(|line| line.strip_prefix(".PHONY"));
+        lists
+            .flat_map(|list| list.split([' ', '\t', ':']))
+            .any(|phony| phony == name)
+    };
     let target = first(&namesake, &makefile)
+        .filter(|name| !is_phony(name))
         .or_else(|| first(r"(?m)^all\s*:\s*([^\s:=#]+)", &makefile))
         .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", &makefile));
     let target = target.and_then(|target| match first(r"^\$[({](\w+)[)}]$", &target) {

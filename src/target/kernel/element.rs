@@ -60,12 +60,17 @@ impl Element {
         Some(())
     }
 
-    /// Takes one element's bytes.
-    pub fn decode(self, bytes: &[u8]) -> f64 {
+    /// One element's bytes as an integer, with its sign if it has one.
+    pub fn bits(self, bytes: &[u8]) -> i128 {
         let is_negative = self.kind() == 'i' && bytes.last().is_some_and(|last| *last >= 0x80);
         let mut wide = [if is_negative { 0xff } else { 0 }; 16];
         wide[..bytes.len()].copy_from_slice(bytes);
-        let bits = i128::from_le_bytes(wide);
+        i128::from_le_bytes(wide)
+    }
+
+    /// Takes one element's bytes.
+    pub fn decode(self, bytes: &[u8]) -> f64 {
+        let bits = self.bits(bytes);
         match self {
             Element::F16 => f16::from_bits(bits as u16).to_f64(),
             Element::F32 => f32::from_bits(bits as u32).into(),

@@ -87,11 +87,12 @@ impl<'a> Kernel<'a> {
             stations: devices.into_iter().map(Station::new).collect(),
         };
         // A slip shows at once, except in datasets that grow, which may never be reached.
-        for workload in 0..if experiment.growth.is_some() {
+        let certain = if experiment.growth.is_some() {
             1
         } else {
             workloads
-        } {
+        };
+        for workload in 0..certain {
             kernel.dataset(workload)?;
         }
         Ok(kernel)
@@ -107,13 +108,17 @@ impl<'a> Kernel<'a> {
             .call(&experiment.baseline(workload))
             .map_err(|failure| self.reference_error(&failure.message))?;
         let is_needed = (buffers.iter()).any(|it| it.is_checked() && it.expected.is_none());
-        Ok(self.datasets[workload].get_or_init(|| Dataset {
+        let dataset = self.datasets[workload].get_or_init(|| Dataset {
             workload,
             buffers,
             reference: is_needed.then_some(call),
             reference_is_baseline: self.reference.is_none(),
             tolerance: self.spec.tolerance,
-        }))
+        });
+        // A larger dataset leaves room for fewer workers, one of which is at work.
+        let spare = self.max_workers() / self.stations.len() - 1;
+        self.stations.iter().for_each(|it| it.keep_idle(spare));
+        Ok(dataset)
     }
 
     /// What each worker keeps on the device. Loading a workload again costs far more than a

@@ -40,6 +40,10 @@ impl Station<'_> {
         }
     }
 
+    pub fn keep_idle(&self, most: usize) {
+        self.idle.lock().truncate(most);
+    }
+
     /// Starts the end of its processes, each of which takes a while to give up its context.
     pub fn close(&mut self) {
         self.idle.get_mut().iter().for_each(Link::kill);

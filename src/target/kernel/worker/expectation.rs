@@ -19,7 +19,14 @@ pub struct Expectation<D: Driver> {
 
 enum Expected<M> {
     Elements(M),
-    Sum(f64),
+    Sum(Sum),
+}
+
+#[derive(Default)]
+struct Sum {
+    rounded: f64,
+    /// Means something only for integers.
+    exact: i128,
 }
 
 impl<D: Driver> Expectation<D> {
@@ -50,20 +57,34 @@ impl<D: Driver> Expectation<D> {
         let (what, found, expected) = match &self.content {
             Expected::Sum(expected) => {
                 let found = sum(driver, buffer, found)?;
-                let allowed = tolerance.absolute + tolerance.relative * expected.abs();
-                if found == *expected
-                    || (allowed.is_finite() && (found - expected).abs() <= allowed)
-                {
+                let gap = match element.is_float() {
+                    true if found.rounded == expected.rounded => return Ok(None),
+                    true => found.rounded - expected.rounded,
+                    false => wrapped(found.exact - expected.exact, element) as f64,
+                };
+                let allowed = tolerance.absolute + tolerance.relative * expected.rounded.abs();
+                if allowed.is_finite() && gap.abs() <= allowed {
                     return Ok(None);
+                } else if !element.is_float() {
+                    let [found, expected] = [found.exact, expected.exact];
+                    return Ok(Some(format!(
+                        "the sum of {name} is {found}, and {expected} is expected"
+                    )));
                 }
-                (format!("the sum of {name}"), found, *expected)
+                (
+                    format!("the sum of {name}"),
+                    found.rounded,
+                    expected.rounded,
+                )
             }
             Expected::Elements(expected) => {
                 let pair = [found, expected];
                 let first =
                     checker.first_difference(driver, pair, element, buffer.length, tolerance);
                 let Some(index) = first? else { return Ok(None) };
-                let value = |memory| elements(driver, element, memory, index, 1).map(|one| one[0]);
+                let value = |memory| {
+                    read(driver, element, memory, index, 1).map(|one| element.decode(&one))
+                };
                 (format!("{name}[{index}]"), value(found)?, value(expected)?)
             }
         };
@@ -79,27 +100,37 @@ impl<D: Driver> Expectation<D> {
     }
 }
 
-fn elements<D: Driver>(
+fn read<D: Driver>(
     driver: &D,
     element: Element,
     memory: &D::Memory,
     first: usize,
     count: usize,
-) -> Result<Vec<f64>, Trouble> {
+) -> Result<Vec<u8>, Trouble> {
     let mut bytes = vec![0; count * element.bytes()];
     driver.read(memory, first * element.bytes(), &mut bytes)?;
-    Ok(bytes
-        .chunks(element.bytes())
-        .map(|bytes| element.decode(bytes))
-        .collect())
+    Ok(bytes)
 }
 
-fn sum<D: Driver>(driver: &D, buffer: &Buffer, memory: &D::Memory) -> Result<f64, Trouble> {
-    let part = |first| {
+fn sum<D: Driver>(driver: &D, buffer: &Buffer, memory: &D::Memory) -> Result<Sum, Trouble> {
+    let (element, mut sum) = (buffer.element, Sum::default());
+    for first in (0..buffer.length).step_by(SUMMED) {
         let count = SUMMED.min(buffer.length - first);
-        elements(driver, buffer.element, memory, first, count).map(|part| part.iter().sum::<f64>())
-    };
-    (0..buffer.length).step_by(SUMMED).map(part).sum()
+        for bytes in read(driver, element, memory, first, count)?.chunks(element.bytes()) {
+            sum.rounded += element.decode(bytes);
+            sum.exact += element.bits(bytes);
+        }
+    }
+    Ok(sum)
+}
+
+/// Partial sums may wrap around. Narrow ones may not, as too many wrong totals would then pass.
+fn wrapped(difference: i128, element: Element) -> i128 {
+    match element.bytes() {
+        4 => (difference as i32).into(),
+        8 => (difference as i64).into(),
+        _ => difference,
+    }
 }
 
 /// A sum that nearly cancels keeps the error of its terms. So the absolute part follows the usual
@@ -112,7 +143,10 @@ fn usual_tolerance<D: Driver>(
     let mut sizes = Vec::new();
     for first in (0..buffer.length).step_by(buffer.length.div_ceil(SAMPLED).max(SAMPLED)) {
         let count = SAMPLED.min(buffer.length - first);
-        let values = elements(driver, buffer.element, expected, first, count)?.into_iter();
+        let bytes = read(driver, buffer.element, expected, first, count)?;
+        let values = bytes
+            .chunks(buffer.element.bytes())
+            .map(|one| buffer.element.decode(one));
         sizes.extend(values.map(f64::abs).filter(|size| size.is_normal()));
     }
     let relative = buffer.element.usual_tolerance();

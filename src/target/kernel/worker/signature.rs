@@ -81,6 +81,8 @@ fn misfit(parameter: &Parameter, passed: &Passed, buffers: &[Buffer]) -> Option<
             (Place::Buffer, Passed::Buffer(at)) => {
                 element.is_none_or(|taken| is_buffer_of(&buffers[*at], taken))
             }
+            // A null pointer.
+            (Place::Buffer, Passed::Scalar(bytes, _)) => bytes[..] == [0; POINTER_BYTES],
             (place, passed) => matches!((place, passed), (Place::Local, Passed::LocalBytes(_))),
         },
     };
