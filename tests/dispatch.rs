@@ -329,6 +329,35 @@ fn what_code_cannot_check_goes_to_measured_inputs_alone() {
 }
 
 #[test]
+fn a_measured_input_is_served_where_code_would_get_the_constraint_wrong() {
+    let study = Study::new();
+    let space = "[inputs]\nN = [3, 6]\n[params]\nT = [2, 3]\n[constraints]\n";
+    collect(&study, &format!("{space}half = 'N % (T / 2) == 0'"));
+    assert_has(
+        &study.succeed("dispatch in --out out --name k").stderr,
+        &["`half`"],
+    );
+    assert_eq!(valid_tiles(&study, &sizes([3, 4, 6])), [3, 2, 3]);
+}
+
+#[test]
+fn a_devices_limits_are_no_constraints_of_the_dispatcher() {
+    let study = Study::new();
+    study.write(
+        "k.cl",
+        "__kernel void k(__global float *y) { y[get_global_id(0)] = 1; }",
+    );
+    let kernel = "[kernel]\nsource = 'k.cl'\nname = 'k'\nglobal = ['N']\nlocal = ['min(N, T)']";
+    let rest = "arguments = [{ name = 'y', type = 'f32', length = 'N' }]\n[params]\nT = [8]";
+    study.write(
+        "k.toml",
+        format!("{kernel}\n{rest}\n[inputs]\nN = [64, 256]"),
+    );
+    study.succeed("collect k.toml --data in");
+    assert_eq!(dispatch(&study, "")["tree"], json!({"configuration": 0}));
+}
+
+#[test]
 fn what_the_spec_has_since_ruled_out_is_not_picked() {
     let study = Study::new();
     let space = |tiles: &str| format!("[inputs]\nN = [64, 256]\n[params]\nT = {tiles}\n");

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::losses::Row;
 use super::specialise::specialise;
 use super::term::{Relation, Term};
 use crate::analysis::{Choice, Choices, Sweep};
@@ -73,15 +74,17 @@ impl Constraints {
             .chain(params);
         (values.collect::<Option<Vec<Value>>>())
             .filter(|values| values.len() == self.inputs + 1 + self.parameters.len())
-            .is_some_and(|values| {
-                self.exprs()
-                    .all(|expr| expr.eval(&values).is_ok_and(is_true))
-            })
+            .is_some_and(|values| self.exprs().all(|expr| holds(expr, &values)))
     }
 
     /// What must hold of the inputs, which each stand for a term; or else the name of a constraint
-    /// that generated code cannot check.
-    pub fn guard(&self, choice: &Choice, inputs: &[Option<Term>]) -> Result<Term, &str> {
+    /// that generated code cannot check, or would get wrong for one of the `measured` inputs.
+    fn guard(
+        &self,
+        choice: &Choice,
+        inputs: &[Option<Term>],
+        measured: &[&[Value]],
+    ) -> Result<Term, &str> {
         let params = self.parameters.iter().enumerate();
         let params = params.map(|(at, name)| lookup(&choice.params, *name, at).map(Term::Known));
         let flags = Some(Term::Known(Value::Text(choice.flags)));
@@ -90,6 +93,7 @@ impl Constraints {
         for (name, expr) in &self.all {
             let term =
                 (expr.as_ref()).and_then(|expr| self.capped(expr, &self.caps, slots.clone()));
+            let term = term.filter(|term| measured.iter().all(|inputs| term.holds(inputs)));
             terms.push(Some(term.ok_or(name.as_str())?));
         }
         Ok(Term::all(terms).unwrap_or(Term::FALSE))
@@ -124,6 +128,12 @@ impl Constraints {
     }
 }
 
+/// Specialising tests a value against a range without listing the range, which may be long.
+fn holds(expr: &Expr, values: &[Value]) -> bool {
+    let known = Vec::from_iter(values.iter().map(|value| Some(Term::Known(*value))));
+    specialise(expr, &known) == Some(Term::TRUE) || expr.eval(values).is_ok_and(is_true)
+}
+
 /// The guards of some choices. Most choices share theirs with others.
 #[derive(Default)]
 pub struct Guards {
@@ -135,10 +145,17 @@ pub struct Guards {
 }
 
 impl Guards {
-    pub fn new(constraints: &Constraints, choices: &Choices, inputs: &[Option<Term>]) -> Self {
+    pub fn new(
+        constraints: &Constraints,
+        choices: &Choices,
+        inputs: &[Option<Term>],
+        rows: &[Row],
+    ) -> Self {
         let mut guards = Guards::default();
-        for choice in choices {
-            let guard = constraints.guard(choice, inputs);
+        for (at, choice) in choices.into_iter().enumerate() {
+            let timed = rows.iter().filter(|row| row.cells[at].loss().is_some());
+            let measured = Vec::from_iter(timed.map(|row| &row.inputs[..]));
+            let guard = constraints.guard(choice, inputs, &measured);
             guards
                 .unchecked
                 .extend(guard.as_ref().err().map(|name| name.to_string()));

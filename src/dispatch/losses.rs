@@ -56,9 +56,10 @@ impl Losses {
                     .collect(),
             }
         };
+        let rows: Vec<Row> = sweep.workloads.par_iter().enumerate().map(row).collect();
         Losses {
-            rows: sweep.workloads.par_iter().enumerate().map(row).collect(),
-            guards: Guards::new(constraints, &choices, &arguments.terms),
+            guards: Guards::new(constraints, &choices, &arguments.terms, &rows),
+            rows,
             choices,
         }
     }

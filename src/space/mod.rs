@@ -66,6 +66,8 @@ pub struct Constraint {
     pub slots: BTreeSet<usize>,
     /// The test as an expression, unless it is code.
     pub text: Option<String>,
+    /// It is a limit of one device, and no part of the spec.
+    pub is_of_a_device: bool,
     test: Arc<Test>,
     domain: Option<Arc<dyn Domain>>,
 }
@@ -80,6 +82,7 @@ impl Constraint {
             name: name.to_owned(),
             slots,
             text: None,
+            is_of_a_device: false,
             test: Arc::new(test),
             domain: None,
         }
@@ -88,6 +91,13 @@ impl Constraint {
     pub fn with_text(self, text: String) -> Self {
         Constraint {
             text: Some(text),
+            ..self
+        }
+    }
+
+    pub fn of_a_device(self) -> Self {
+        Constraint {
+            is_of_a_device: true,
             ..self
         }
     }

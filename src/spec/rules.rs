@@ -18,12 +18,14 @@ impl Experiment {
             reads_an_input: (constraint.slots.first())
                 .is_some_and(|slot| *slot < workload.inputs.len()),
         };
+        let constraints = workload.space.constraints().iter();
+        let own = constraints.filter(|constraint| !constraint.is_of_a_device);
         Some(Rules {
             experiment: self.name.to_string(),
             derived: derived
                 .map(|(name, expr)| (name.to_owned(), expr.text().to_owned()))
                 .collect(),
-            constraints: workload.space.constraints().iter().map(rule).collect(),
+            constraints: own.map(rule).collect(),
         })
     }
 }

@@ -185,7 +185,7 @@ pub fn limits(spec: &KernelSpec, device: &Device) -> Vec<Constraint> {
             bytes(&declared) <= most_declared && bytes(&declared) + bytes(&dynamic) <= most
         },
     );
-    vec![threads, memory]
+    vec![threads.of_a_device(), memory.of_a_device()]
 }
 
 #[cfg(test)]
