@@ -8,9 +8,7 @@
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
@@ -19,25 +17,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import synthetic_records
+from timing import ROOT, tunewright
 
-ROOT = Path(__file__).resolve().parent.parent
 CK_SAMPLE = ROOT.parent / "shared/data/ck/ck-rpi3.tar.xz"
-BINARY = ROOT / "target/release/tunewright"
 ROUNDS = 5
-
-
-def tunewright(*arguments: object, threads: int = 0) -> int:
-    """Runs the binary, on all cores unless told, and returns its peak memory in bytes."""
-    with subprocess.Popen(
-        [BINARY, *map(str, arguments)],
-        env={**os.environ, "RAYON_NUM_THREADS": str(threads)},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"tunewright {arguments} failed")
-    return usage.ru_maxrss * 1024
 
 
 def race(*jobs: Callable[[], object], rounds: int = ROUNDS) -> list[float]:

@@ -12,8 +12,7 @@ import time
 from pathlib import Path
 
 import synthetic_records
-
-from analysis import tunewright
+from timing import tunewright
 
 SHARDS = 1000
 

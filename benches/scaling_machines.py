@@ -7,12 +7,9 @@ The programs and kernels do next to nothing. Kernels run on OpenCL's first devic
 """
 
 import subprocess
-import sys
-from collections.abc import Callable
 
-from scaling_programs import REPORTING, Steps, measure, write
-
-from analysis import BINARY
+from scaling_programs import REPORTING
+from timing import BINARY, Case, Steps, compare_sizes, write
 
 KERNEL = """[kernel]
 source = "k.cl"
@@ -81,24 +78,15 @@ def commands(_: int) -> Steps:
     yield "`man`", "man"
 
 
-CASES: dict[str, tuple[Callable[[int], Steps], int]] = {
-    "inputs": (inputs, 20),
-    "elements": (elements, 2_000_000),
-    "specs": (specs, 30),
-    "configurations": (configurations, 100_000),
-    "shards": (shards, 20),
+CASES: dict[str, Case] = {
+    "inputs": (inputs, 20, "inputs"),
+    "elements": (elements, 2_000_000, "elements"),
+    "specs": (specs, 30, "specs"),
+    "configurations": (configurations, 100_000, "configurations"),
+    "shards": (shards, 20, "shards"),
+    "commands": (commands, 1, "run, at any size"),
 }
 
 
-def main() -> None:
-    for unit in sys.argv[1:] or CASES:
-        case, size = CASES[unit]
-        small, large = measure(case(size)), measure(case(10 * size))
-        for name in small:
-            print(f"| {name} | {size:,} {unit} | {small[name]} | {large[name]} |", flush=True)
-    for name, figure in measure(commands(0)).items():
-        print(f"| {name} | | {figure} | |")
-
-
 if __name__ == "__main__":
-    main()
+    compare_sizes(CASES)

@@ -6,27 +6,13 @@
 The programs do next to nothing, so what is timed is tunewright, `sh` and the compiler's start.
 """
 
-import os
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import synthetic_records
-
-from analysis import tunewright
-
-# A case sets up the current folder for a size, and yields each command to time, with its name.
-Steps = Iterator[tuple[str, str]]
+from timing import Case, Steps, compare_sizes, write
 
 REPORTING = "[program]\nrun = 'echo took 1.{X}01 s'\ntime = 'took (\\S+) s'\n"
 MAIN = '#include <stdio.h>\nint main(void) { puts("took 1.000 s"); }\n'
-
-
-def write(name: str, text: str) -> None:
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(text)
 
 
 def datasets(count: int) -> Steps:
@@ -35,6 +21,11 @@ def datasets(count: int) -> Steps:
     yield "`tune` again, with nothing to do", "tune a.toml"
     yield "`prune`", "prune a.toml"
     yield "`replay`", "replay a.toml"
+
+
+def neighbours(count: int) -> Steps:
+    write("a.toml", f"{REPORTING}[params]\nX = 'range(9, 0, -1)'\n[inputs]\nN = 'range({count})'\n")
+    yield "A shard that searches each from its neighbours", "collect a.toml --budget 4 --shard 1/1"
 
 
 def configurations(count: int) -> Steps:
@@ -68,8 +59,9 @@ def programs(count: int) -> Steps:
     yield "`collect` that starts from their flags", "collect a.c --budget 2"
 
 
-CASES: dict[str, tuple[Callable[[int], Steps], int, str]] = {
+CASES: dict[str, Case] = {
     "datasets": (datasets, 100, "datasets"),
+    "neighbours": (neighbours, 300, "datasets"),
     "configurations": (configurations, 1000, "configurations"),
     "flags": (flags, 20, "datasets"),
     "files": (files, 2000, "files"),
@@ -77,24 +69,5 @@ CASES: dict[str, tuple[Callable[[int], Steps], int, str]] = {
 }
 
 
-def measure(steps: Steps) -> dict[str, str]:
-    figures = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        os.environ["TUNEWRIGHT_LOCK_DIR"] = scratch
-        for name, command in steps:
-            start = time.perf_counter()
-            peak = tunewright(*command.split())
-            figures[name] = f"{time.perf_counter() - start:.2f} s, {peak / 1e6:.0f} MB"
-    return figures
-
-
-def main() -> None:
-    for case, size, unit in (CASES[name] for name in sys.argv[1:] or CASES):
-        small, large = measure(case(size)), measure(case(10 * size))
-        for name in small:
-            print(f"| {name} | {size:,} {unit} | {small[name]} | {large[name]} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    compare_sizes(CASES)

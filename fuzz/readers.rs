@@ -40,7 +40,7 @@ impl Reader {
     }
 }
 
-pub const READERS: [Reader; 16] = [
+pub const READERS: [Reader; 17] = [
     reader("expression", expression, 2000),
     reader("template", template, 1000),
     reader("spec", |_, file| spec(file), 300),
@@ -53,6 +53,7 @@ pub const READERS: [Reader; 16] = [
     reader("ck-input-aware", |_, file| results(file), 60),
     reader("kernel-tuner", |_, file| results(file), 60),
     reader("t4", |_, file| results(file), 60),
+    reader("cltune", |_, file| results(file), 60),
     reader("constraints", constraints, 100),
     reader("report", report, 10),
     reader("prediction", prediction, 60),

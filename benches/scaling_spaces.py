@@ -1,21 +1,17 @@
 #!/usr/bin/env python3
 """Times `plan` and `simulate` on made-up spaces of several shapes, each at two sizes ten times apart.
 
-cargo build --release && benches/scale.py
+cargo build --release && benches/scaling_spaces.py [CASE...]
 """
 
 import itertools
 import math
-import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from synthetic_spaces import Space
-
-from analysis import tunewright
+from timing import Case, Steps, compare_sizes, write
 
 STRATEGIES = ["full", "random", "annealing", "pso", "genetic", "bayes", "model"]
 
@@ -64,14 +60,12 @@ def divisors(count: int) -> str:
     return spec(ranges, [], f'[inputs]\nN = "range(1000, {1000 + count})"')
 
 
-PLANS: list[tuple[str, Callable[[int], str], int]] = [
-    ("parameters", many_parameters, 100),
-    ("values in a list", long_lists, 100_000),
-    ("constraints", many_constraints, 20),
-    ("shapes", shapes, 1_000),
-    ("sizes", sizes, 100),
-    ("sizes with dependent ranges", divisors, 200),
-]
+def plan(text: Callable[[int], str]) -> Callable[[int], Steps]:
+    def steps(size: int) -> Steps:
+        write("spec.toml", text(size))
+        yield "`plan`", "plan spec.toml"
+
+    return steps
 
 
 def record(size: int, cache: Path) -> None:
@@ -83,37 +77,25 @@ def record(size: int, cache: Path) -> None:
     Space({f"P{at}": values for at, values in enumerate(lists)}, times).write_cache(cache)
 
 
-def measure(*arguments: str | Path) -> str:
-    start = time.perf_counter()
-    peak = tunewright(*arguments)
-    return f"{time.perf_counter() - start:.2f} s, {peak / 1e6:.0f} MB"
+def simulate(size: int) -> Steps:
+    # In another process, so that this one stays small.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(record, size, Path("cache.json")).result()
+    for strategy in STRATEGIES:
+        options = f"--strategy {strategy} --budget 1/100 --seeds 10"
+        yield f"`simulate`, `{strategy}`", f"simulate cache.json {options}"
 
 
-def plan(scratch: Path) -> None:
-    for name, write, small in PLANS:
-        for size in (small, 10 * small):
-            (scratch / "spec.toml").write_text(write(size))
-            print(f"plan, {size:,} {name}: {measure('plan', scratch / 'spec.toml')}", flush=True)
-
-
-def simulate(scratch: Path) -> None:
-    for size in (20_000, 200_000):
-        cache = scratch / f"{size}.json"
-        # A child's peak memory starts at its parent's, so this process stays small.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(record, size, cache).result()
-        for strategy in STRATEGIES:
-            options = ["--strategy", strategy, "--budget", "1/100", "--seeds", "10"]
-            figure = measure("simulate", cache, *options, "--out", scratch)
-            print(f"simulate, 1/100 of {size:,}, {strategy}: {figure}", flush=True)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in (plan, simulate):
-            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                part(Path(scratch))
+CASES: dict[str, Case] = {
+    "parameters": (plan(many_parameters), 100, "parameters"),
+    "lists": (plan(long_lists), 100_000, "values in a list"),
+    "constraints": (plan(many_constraints), 20, "constraints"),
+    "shapes": (plan(shapes), 1_000, "shapes"),
+    "sizes": (plan(sizes), 100, "sizes"),
+    "divisors": (plan(divisors), 200, "sizes with dependent ranges"),
+    "simulate": (simulate, 20_000, "recorded configurations"),
+}
 
 
 if __name__ == "__main__":
-    main()
+    compare_sizes(CASES)
