@@ -4,9 +4,9 @@ set -eu
 cd "$(dirname "$0")/.."
 
 missing=
-for package in build-essential clang llvm libclang-rt-dev cmake pocl-opencl-icd poppler-utils chromium xz-utils locales \
-    libbenchmark-dev python3-venv slurmctld slurmd slurm-client munge qemu-user gcc-aarch64-linux-gnu \
-    libc6-dev-arm64-cross man-db jq; do
+for package in build-essential clang llvm libclang-rt-dev cmake pocl-opencl-icd ocl-icd-libopencl1 poppler-utils \
+    chromium xz-utils locales libbenchmark-dev python3-venv slurmctld slurmd slurm-client munge qemu-user \
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross man-db jq; do
     # Ubuntu has no package of that name, and its users have the browser from elsewhere.
     if [ "$package" = chromium ] && { command -v chromium || command -v google-chrome; } >/dev/null; then
         continue

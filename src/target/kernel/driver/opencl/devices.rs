@@ -33,7 +33,7 @@ pub fn find(wanted: &Device) -> Result<device::Device, Trouble> {
 
 fn missing(what: &str) -> Trouble {
     Trouble::Unavailable(format!(
-        "{what}. Install your GPU's driver, or for the CPU the package pocl-opencl-icd."
+        "{what}. Install your GPU's driver, or for the CPU the packages pocl-opencl-icd and ocl-icd-libopencl1."
     ))
 }
 
