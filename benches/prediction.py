@@ -1,6 +1,6 @@
 """Measures what predicted flags are worth.
 
-    python benches/prediction.py public ../shared/data/prediction
+    python benches/prediction.py public TABLES
     python benches/prediction.py bundled OUT
 
 `public` cross-validates each model on an exported set, and then the default on other seeds and on

@@ -1,6 +1,6 @@
 """Regret against evaluations, for tunewright and for Kernel Tuner's strategies, side by side.
 
-    python benches/search.py ../shared/data/spaces/*[0X].json.gz
+    python benches/search.py RECORDED_SPACE...
     python benches/search.py data/conv2d --synthetic 2 --peers all
 
 Needs a release build, and `pip install kernel_tuner==1.5.*` unless --peers is empty.

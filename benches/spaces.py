@@ -1,7 +1,7 @@
 """What spaces and choices cost: building a constrained space beside Kernel Tuner, choosing a
 configuration late in a search, and starting on a space that is too large to list.
 
-    python benches/spaces.py ../shared/data/spaces
+    python benches/spaces.py FOLDER_OF_T1_FILES
 
 Needs a release build, and `pip install kernel_tuner==1.5.*`.
 """

@@ -199,6 +199,22 @@ fn confirming_names_the_datasets_of_a_lost_shard() {
 }
 
 #[test]
+fn confirming_counts_what_a_lost_shard_of_a_full_search_has_left() {
+    let project = valley("[params]\nX = 'range(11)'\n[inputs]\nN = [1]");
+    let confirmed_after = |shard, threads| {
+        let mut command = project.command(&format!("collect spec.toml --shard {shard}/2"));
+        assert_eq!(finish(command.env("OMP_NUM_THREADS", threads)).status, 0);
+        project.succeed("collect spec.toml --confirm-only").stderr
+    };
+    assert_mentions(
+        &confirmed_after(1, "1"),
+        &["a shard is missing", "6 of 11 on N=1"],
+    );
+    // A shard on another kind of machine has done its part all the same.
+    assert!(!confirmed_after(2, "2").contains("warning"));
+}
+
+#[test]
 fn winners_are_dealt_out_from_a_folder_that_the_shards_do_not_change() {
     let project = timed(
         "echo took $((X == N ? 50 : 100)).000 s",

@@ -207,6 +207,14 @@ pub fn with_open_target<T>(
         let finalists =
             shard::others_finalists(experiment, setting.compiler, &ids, &stored.records);
         run_options.task = Task::Confirm(finalists);
+        let gaps =
+            shard::partly_searched(experiment, &options.run, setting.compiler, &stored.records);
+        if !gaps.is_empty() {
+            note(&format!(
+                "warning: a shard is missing or had a smaller budget, as the configurations with a result are {}",
+                abridged(gaps.into_iter(), REASONS_SHOWN).join(", ")
+            ));
+        }
     }
     if !reasons.is_empty() {
         let shown = abridged(reasons.into_iter(), REASONS_SHOWN);

@@ -3,6 +3,7 @@
 
 use indexmap::IndexMap;
 
+use super::is_alike;
 use crate::proof::{self, Standing};
 use crate::spec::{Experiment, Trial};
 use crate::store::{Phase, Record};
@@ -18,12 +19,10 @@ pub fn others_finalists(
 ) -> Vec<Trial> {
     let workloads =
         IndexMap::<_, _>::from_iter(experiment.workloads.iter().map(|w| w.dataset).zip(0..));
-    // Nodes may have different versions.
-    let family = |compiler: Name| compiler.as_str().split(' ').next();
     let mut searches: IndexMap<(usize, Name), Vec<&Record>> = IndexMap::new();
     for record in stored
         .iter()
-        .filter(|record| family(record.compiler) == family(compiler))
+        .filter(|record| is_alike(record.compiler, compiler))
     {
         if let Some(&at) = workloads
             .get(&record.dataset)
@@ -49,20 +48,4 @@ pub fn others_finalists(
         Vec::from_iter(trials.filter(|trial| *trial != experiment.baseline(workload)))
     };
     searches.into_iter().flat_map(finalists).collect()
-}
-
-/// The datasets that have none of these `records`, since their shard is lost. Those that a limit
-/// or a plugin chooses among need not all be run.
-pub fn unsearched(experiment: &Experiment, records: &[Vec<Record>]) -> Vec<Name> {
-    let is_searched = |records: &Vec<Record>| {
-        (records.iter()).any(|record| !record.baseline || record.phase == Phase::Confirm)
-    };
-    if experiment.is_sequential() && records.iter().any(is_searched) {
-        return Vec::new();
-    }
-    let workloads = experiment.workloads.iter().zip(records);
-    workloads
-        .filter(|(_, records)| !is_searched(records))
-        .map(|(workload, _)| workload.dataset)
-        .collect()
 }

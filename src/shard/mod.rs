@@ -4,17 +4,20 @@
 mod board;
 mod claim;
 mod finalists;
+mod gaps;
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::fingerprint;
 use crate::runner::{Options, Task};
-use crate::spec::{Budget, Experiment};
+use crate::spec::{Budget, Experiment, Workload};
+use crate::value::Name;
 
 pub use board::Board;
 pub use claim::claim;
-pub use finalists::{others_finalists, unsearched};
+pub use finalists::others_finalists;
+pub use gaps::{partly_searched, unsearched};
 
 /// Beside an experiment's records, for its shards' locks and claims. Removing it loses no measurement.
 pub const FOLDER: &str = ".shards";
@@ -101,15 +104,23 @@ impl Shard {
 
 /// Whether the trials can be listed before any has a result.
 fn is_listed(experiment: &Experiment, options: &Options) -> bool {
-    let given = options.budget.or(experiment.measuring.budget);
-    let budget = Budget::with_time(given, None, experiment).map(|(budget, _)| budget);
     let keeps_an_order = experiment.workloads.iter().all(|workload| {
-        // No count covers a compiler's options.
-        let count = budget.filter(|_| !experiment.flag_sets.are_searched);
-        let count = count.and_then(|budget| budget.count(&workload.space));
+        let count = listed_count(experiment, options, workload);
         options.method.keeps_an_order(&workload.space, count)
     });
     !experiment.is_sequential() && (options.solutions.is_some() || keeps_an_order)
+}
+
+/// The budget as a number of configurations. No count covers a compiler's options.
+fn listed_count(experiment: &Experiment, options: &Options, workload: &Workload) -> Option<u64> {
+    let given = options.budget.or(experiment.measuring.budget);
+    let (budget, _) = Budget::with_time(given, None, experiment)?;
+    (budget.count(&workload.space)).filter(|_| !experiment.flag_sets.are_searched)
+}
+
+/// Nodes may have different versions of one compiler.
+fn is_alike(compiler: Name, other: Name) -> bool {
+    compiler.split(' ').next() == other.split(' ').next()
 }
 
 impl FromStr for Shard {
