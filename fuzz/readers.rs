@@ -166,7 +166,7 @@ fn results(path: &Path) -> bool {
         }
         let _ = formats::write_arrow(&records, sink());
         ck::reaction_files(analysis);
-        ml::tables(&prediction::gather(analysis, |_| true).0);
+        ml::tables(&prediction::gather(analysis, prediction::Noise::Kept, |_| true).0);
         let sweeps = Sweep::all(&analysis.workloads);
         let _ = ck::Aggregate::of(&sweeps);
         let _ = Dispatcher::new(sweeps, None, 0.05).map(|it| (it.json(), it.code(Language::C)));

@@ -58,7 +58,9 @@ impl Campaign {
             .collect::<Result<_, _>>()?;
         let (mut entries, mut unusable) = (Vec::new(), Vec::new());
         let (mut seen, mut names, mut tags) = (HashSet::new(), HashMap::new(), BTreeSet::new());
-        for path in found.concat() {
+        let found = found.concat();
+        let is_alone = found.len() == 1;
+        for path in found {
             // One that is missing is a slip on the command line.
             let real = path.canonicalize().map_err(|source| SpecError::Read {
                 path: path.clone(),
@@ -67,7 +69,7 @@ impl Campaign {
             if !seen.insert(real) {
                 continue;
             }
-            match variants(&path, overrides, selection, &mut tags) {
+            match variants(&path, overrides, selection, is_alone, &mut tags) {
                 Ok(variants) => {
                     if let Some(name) = variants.first().map(|entry| entry.experiment.name)
                         && let Some(other) = names.insert(name, path.clone())
@@ -95,11 +97,12 @@ impl Campaign {
     }
 }
 
-/// The spec with each compiler, if it has the tags. Adds its own to `tags`.
+/// The spec with each compiler that it takes, if it has the tags. Adds its own to `tags`.
 fn variants(
     path: &Path,
     overrides: &Overrides,
     selection: &Selection,
+    is_alone: bool,
     tags: &mut BTreeSet<String>,
 ) -> Result<Vec<Entry>, SpecError> {
     let entry = |overrides: &Overrides, suffix: String| {
@@ -110,36 +113,47 @@ fn variants(
             place: Place::default(),
         })
     };
-    let has_several = selection.compilers.len() > 1;
-    if !has_several && selection.tags.is_empty() {
-        return Ok(vec![entry(overrides, String::new())?]);
-    }
-    // The command line's changes need not suit a spec that is left out.
-    let plain = spec::load(path, &Overrides::default()).or_else(|_| spec::load(path, overrides))?;
-    tags.extend(plain.tags.iter().cloned());
-    let is_tagged = |wanted: &String| {
-        plain
-            .tags
-            .iter()
-            .any(|tag| tag.eq_ignore_ascii_case(wanted.trim()))
-    };
-    if !selection.tags.iter().all(is_tagged) {
-        return Ok(Vec::new());
+    // A spec that is left out need not work here.
+    if let Some(own) = (!selection.tags.is_empty())
+        .then(|| spec::tags(path))
+        .flatten()
+    {
+        let is_tagged = |wanted: &String| {
+            own.iter()
+                .any(|tag| tag.eq_ignore_ascii_case(wanted.trim()))
+        };
+        let is_wanted = selection.tags.iter().all(is_tagged);
+        tags.extend(own);
+        if !is_wanted {
+            return Ok(Vec::new());
+        }
     }
     let with = |compiler: Option<&String>| Overrides {
         compiler: compiler.cloned(),
         ..overrides.clone()
     };
-    match &plain.subject {
-        _ if !has_several => Ok(vec![entry(overrides, String::new())?]),
-        Subject::Program(program) if program.takes_a_c_compiler() => {
-            let compilers = indexmap::IndexSet::<_>::from_iter(selection.compilers).into_iter();
-            compilers
-                .map(|cc| entry(&with(Some(cc)), format!(" ({cc})")))
-                .collect()
-        }
-        _ => Ok(vec![entry(&with(None), String::new())?]),
+    let plain = entry(&with(None), String::new())?;
+    let mut compilers = indexmap::IndexSet::<_>::from_iter(selection.compilers);
+    let has_several = compilers.len() > 1;
+    compilers.retain(|compiler| match &plain.experiment.subject {
+        // A spec by itself says why it cannot take one.
+        Subject::Program(spec) => spec.takes(compiler) || (is_alone && spec.build.is_some()),
+        _ => false,
+    });
+    if compilers.is_empty() {
+        return Ok(vec![plain]);
     }
+    let suffix = |cc| {
+        if has_several {
+            format!(" ({cc})")
+        } else {
+            String::new()
+        }
+    };
+    (compilers
+        .into_iter()
+        .map(|cc| entry(&with(Some(cc)), suffix(cc))))
+    .collect()
 }
 
 fn none_tagged(wanted: &[String], present: &BTreeSet<String>) -> CampaignError {

@@ -19,6 +19,19 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
+static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?:^|[\s;&|(/'"])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)'"]|$)"#,
+    )
+    .expect("the pattern is valid")
+});
+
+/// These find sources that the command does not show, keep files beside them, and skip what they
+/// find built.
+pub fn calls_a_build_tool(command: &str) -> bool {
+    BUILD_TOOL.is_match(command)
+}
+
 type Words = BTreeSet<String>;
 
 #[derive(Default)]

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::formats::winners::Winner;
-use crate::proof::Duel;
+use crate::proof::{self, Duel, Standing, Verdict};
+use crate::runner::History;
 use crate::spec::{Experiment, Trial};
 use crate::store::Status;
 use crate::value::{Name, label};
@@ -40,8 +41,10 @@ pub enum Finding {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
-    #[error("the stored {0} is not in today's space; add its values to [params]")]
-    Outside(String),
+    #[error(
+        "the stored {0} is not in today's space on {1}; add its values to [params], or loosen the constraints"
+    )]
+    Outside(String, Name),
     #[error("found no stored solution to replay")]
     Nothing,
     #[error("found {0} solutions; choose among them with --where or --solution")]
@@ -49,26 +52,62 @@ pub enum ReplayError {
 }
 
 /// What to measure, each with the speedup that it once had on its dataset.
-pub fn trials(
-    experiment: &Experiment,
-    all: &[Stored],
-) -> Result<IndexMap<Trial, Option<f64>>, ReplayError> {
-    let mut trials = IndexMap::new();
+pub type Trials = IndexMap<Trial, Option<f64>>;
+
+pub fn trials(experiment: &Experiment, all: &[Stored]) -> Result<Trials, ReplayError> {
+    let (mut trials, mut outside) = (IndexMap::new(), IndexMap::new());
     for (workload, Stored { winner, .. }, speedup) in placed(experiment, all) {
         let trial = experiment.trial_like(workload, &winner.choices());
-        let outside = || ReplayError::Outside(label(&winner.choices()[1..]));
-        trials.entry(trial.ok_or_else(outside)?).or_insert(speedup);
+        // One that is tried on all datasets need not suit them all.
+        let barring = Some(experiment.workloads[workload].dataset).filter(|_| trial.is_none());
+        let known = outside
+            .entry((winner.choices(), winner.dataset))
+            .or_insert(barring);
+        *known = known.and(barring);
+        trials.extend(
+            trial
+                .filter(|it| !trials.contains_key(it))
+                .map(|it| (it, speedup)),
+        );
     }
-    // A dataset that had no gain has none to lose.
-    let is_change = |trial: &Trial| *trial != experiment.baseline(trial.workload);
-    if trials.keys().any(is_change) {
-        trials.retain(|trial, _| is_change(trial));
+    if let Some(((choices, _), Some(dataset))) = outside.into_iter().find(|(_, on)| on.is_some()) {
+        return Err(ReplayError::Outside(label(&choices[1..]), dataset));
     }
+    keep_changes(experiment, &mut trials);
     match trials.len().div_ceil(experiment.workloads.len()) {
         0 => Err(ReplayError::Nothing),
         1..=MOST_SOLUTIONS => Ok(trials),
         count => Err(ReplayError::TooMany(count)),
     }
+}
+
+/// A dataset that had no gain has none to lose.
+fn keep_changes(experiment: &Experiment, trials: &mut Trials) {
+    let is_change = |trial: &Trial| *trial != experiment.baseline(trial.workload);
+    if trials.keys().any(is_change) {
+        trials.retain(|trial, _| is_change(trial));
+    }
+}
+
+/// After a return to earlier sources, the newest winners are not theirs. `histories` are today's.
+pub fn prefer_todays(experiment: &Experiment, histories: &[History], trials: &mut Trials) {
+    let winner = |(workload, history): (usize, &History)| {
+        let best = Standing::of(&proof::current(&history.records))?.best();
+        let trial = experiment.trial_like(workload, &best.record.choices())?;
+        let is_missed = best.verdict == Verdict::Confirmed && !trials.contains_key(&trial);
+        is_missed.then_some((workload, (trial, Some(best.speedup))))
+    };
+    let todays: IndexMap<_, _> = histories.iter().enumerate().filter_map(winner).collect();
+    trials.retain(|trial, _| !todays.contains_key(&trial.workload));
+    trials.extend(todays.into_values());
+    keep_changes(experiment, trials);
+}
+
+/// A dataset's name has its inputs in the spec's order, which may have changed.
+fn in_any_order(dataset: Name) -> Vec<&'static str> {
+    let mut words = Vec::from_iter(dataset.as_str().split(' '));
+    words.sort_unstable();
+    words
 }
 
 /// The spec's own results go back to their datasets. Failing that, its results of other datasets
@@ -81,10 +120,12 @@ fn placed<'a>(experiment: &Experiment, all: &'a [Stored]) -> Vec<(usize, &'a Sto
     };
     let (own, others): (Vec<_>, Vec<_>) = all.iter().partition(is_own);
     let datasets = experiment.workloads.iter().map(|workload| workload.dataset);
-    let places: HashMap<Name, usize> = datasets.zip(0..).collect();
+    let places: HashMap<Name, usize> = datasets.clone().zip(0..).collect();
+    let reordered: HashMap<_, usize> = datasets.map(in_any_order).zip(0..).collect();
     let at_home = |stored: &&'a Stored| {
+        let dataset = stored.winner.dataset;
         Some((
-            *places.get(&stored.winner.dataset)?,
+            *(places.get(&dataset)).or_else(|| reordered.get(&in_any_order(dataset)))?,
             *stored,
             stored.winner.speedup,
         ))

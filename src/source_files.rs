@@ -1,6 +1,7 @@
 //! A project's files: telling their kinds, following their includes, and hashing them.
 
 use std::collections::BTreeSet;
+use std::env::temp_dir;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
@@ -10,12 +11,22 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::store::NOTES;
+use crate::formats::winners;
+use crate::process::SCRATCH_PREFIX;
+use crate::store::{self, NOTES};
+use crate::{report, shard, slurm};
 
 const SOURCES: [&str; 15] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "cl", "s", "f", "f77", "f90", "f95", "f03", "m", "hip",
 ];
 const HEADERS: [&str; 9] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def", "tpp"];
+const OTHER_LANGUAGES: [&str; 11] = [
+    "rs", "go", "zig", "java", "py", "sh", "pl", "lua", "js", "jl", "cmake",
+];
+
+/// In the order in which Make seeks them.
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+pub const PROJECT_FILES: [&str; 3] = ["CMakeLists.txt", "Cargo.toml", "meson.build"];
 
 /// The file's name, or nothing when a macro gives it.
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,15 +79,59 @@ pub fn is_program(path: &Path) -> bool {
     may_run && is_compiled(path) && !is_shared_library(path)
 }
 
-/// Whether the folder holds a repository's history, or what tunewright writes.
-pub fn is_own_output(folder: &Path) -> bool {
+pub fn is_makefile(path: &Path) -> bool {
+    has_extension(path, &["mk"]) || MAKEFILES.iter().any(|name| path.ends_with(name))
+}
+
+/// Whether the file says how a project is built.
+pub fn is_build_file(path: &Path) -> bool {
+    is_makefile(path) || PROJECT_FILES.iter().any(|name| path.ends_with(name))
+}
+
+/// Whether the file is a program's text in any usual language, or says how to build one.
+pub fn is_authored(path: &Path) -> bool {
+    is_code(path) || is_build_file(path) || has_extension(path, &OTHER_LANGUAGES)
+}
+
+/// Whether the folder is a repository's history, or one of those that builds happen in.
+pub fn is_foreign(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let is_report = folder.join("speedups.csv").exists() && folder.join("best.csv").exists();
-    [".git", crate::shard::FOLDER, crate::slurm::FOLDER].contains(&&*name)
-        || name == "tuned"
-        || name.starts_with("tunewright-")
-        || is_report
-        || folder.join(NOTES).is_dir()
+    let real = |path: &Path| path.canonicalize().ok();
+    name == ".git"
+        || (name.starts_with(SCRATCH_PREFIX) && folder.parent().and_then(real) == real(&temp_dir()))
+}
+
+/// Whether the folder is foreign, or holds what tunewright writes and none of the user's sources.
+pub fn is_own_output(folder: &Path) -> bool {
+    let state = [NOTES, report::STATE, shard::FOLDER, slurm::FOLDER];
+    let is_report = || folder.join("speedups.csv").exists() && folder.join("best.csv").exists();
+    let is_filled_by_us =
+        || folder.ends_with("tuned") || folder.join(report::STATE).is_dir() || is_report();
+    let holds_sources = || {
+        let entries = walkdir::WalkDir::new(folder).into_iter();
+        let mut entries = entries
+            .filter_entry(|it| it.file_name() != "CMakeFiles")
+            .flatten();
+        entries.any(|it| is_source(it.path()) || has_extension(it.path(), &["rs"]))
+    };
+    is_foreign(folder)
+        || state.iter().any(|name| folder.ends_with(name))
+        || (is_filled_by_us() && !holds_sources())
+}
+
+/// Whether the file holds our records or winners. Their folder may be the user's too.
+pub fn is_own_result(path: &Path) -> bool {
+    path.ends_with(winners::FILE_NAME)
+        || (store::is_record_file(path) && path.with_file_name(NOTES).is_dir())
+}
+
+/// Files of the operating system, such as /proc/cpuinfo, differ each time they are read.
+pub fn is_volatile(path: &Path) -> bool {
+    let starts = ["/proc/", "/sys/", "/dev/std", "/dev/fd/"];
+    let path = path.as_os_str().as_encoded_bytes();
+    starts
+        .iter()
+        .any(|start| path.starts_with(start.as_bytes()))
 }
 
 pub fn is_log(path: &Path) -> bool {

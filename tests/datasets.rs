@@ -264,3 +264,43 @@ runpy.run_path("{example}")
         );
     }
 }
+
+#[test]
+fn edited_applications_outlast_an_export_that_leaves_them_out() {
+    let study = small();
+    study.succeed(EXPORT);
+    let edited = study
+        .read("out/groups.csv")
+        .replace(",zip,zip,", ",zip,office,");
+    study.write("out/groups.csv", &edited);
+    study.succeed(&format!("{EXPORT} --where program==cmd()"));
+    study.succeed(EXPORT);
+    assert_has(&study.read("out/groups.csv"), &[",zip,office,"]);
+}
+
+#[test]
+fn prediction_learns_each_compiler_from_its_own_baseline_and_nothing_from_noise() {
+    let mut records = Vec::new();
+    for program in ["a", "b", "c"] {
+        let lucky = workload(of(program, "x"), &[("-O3 -fno-gcse", 1.25)]);
+        records.extend(
+            lucky
+                .into_iter()
+                .map(|it| it.with(json!({"binary_hash": "one"}))),
+        );
+        let rust = of(program, "x").with(json!({"compiler": "rustc 1.91"}));
+        records.push(
+            timed("-Copt-level=3", 4.0)
+                .with(rust.clone())
+                .with(json!({"baseline": true})),
+        );
+        records.push(timed("-Copt-level=2", 1.0).with(rust));
+    }
+    let ended = Study::of(&records).succeed("predict evaluate in --json");
+    let scores: Value = serde_json::from_str(&ended.stdout).unwrap();
+    // No gain with one compiler, and four times with the other.
+    assert!(
+        (scores["top1"].as_f64().unwrap() - 2.0).abs() < 1e-9,
+        "{scores}"
+    );
+}

@@ -518,3 +518,45 @@ fn results_that_give_no_dispatcher_say_why() {
         );
     }
 }
+
+fn tile(size: u32, tile: u32, seconds: f64) -> Value {
+    let (dataset, keys) = (
+        format!("N={size}"),
+        json!({"input.N": size, "param.T": tile}),
+    );
+    let record = timed("", seconds).with(keys);
+    record.with(json!({"dataset": dataset, "baseline": tile == 4, "resolution_s": 0.001}))
+}
+
+#[test]
+fn an_input_with_times_too_short_to_trust_still_rules_out_the_wrong_and_the_slow() {
+    let wrong = json!({"status": "wrong_output", "time_s": null, "times_s": []});
+    for on_the_smallest in [tile(8, 64, 0.1), tile(8, 64, 0.1).with(wrong)] {
+        let mut records = vec![tile(8, 4, 0.002), on_the_smallest];
+        records.extend(
+            [512, 1024]
+                .map(|n| [tile(n, 4, 2.0), tile(n, 64, 1.0)])
+                .concat(),
+        );
+        let study = Study::of(&records);
+        assert_has(
+            &study.succeed("dispatch in").stderr,
+            &["count as equal on: N=8"],
+        );
+        let dispatcher = dispatch(&study, "");
+        assert_eq!(
+            [8, 512].map(|n| by_json(&dispatcher, "T", &json!([n]))),
+            ["4", "64"]
+        );
+    }
+}
+
+#[test]
+fn a_dataset_that_was_not_measured_since_an_edit_is_left_out() {
+    let old = json!({"fingerprint": "old", "at": "2001-01-01T00:00:00Z"});
+    let mut records = Vec::from([100, 512].map(|n| tile(n, 64, 1.0).with(old.clone())));
+    records.extend([512, 1024].map(|n| tile(n, 4, 2.0)));
+    let study = Study::of(&records);
+    assert_has(&study.succeed("dispatch in").stderr, &["left out", "N=100"]);
+    assert_eq!(by_json(&dispatch(&study, ""), "T", &json!([100])), "4");
+}

@@ -284,7 +284,7 @@ fn kernel_tuners_files_are_read_again_and_never_overwritten_by_their_own_export(
             "experiment program dataset device best_params best_s speedup"
         ),
         [
-            "A|zip||Zen|T=2|0.002|1.5",
+            "A|zip|N=16|Zen|T=2|0.002|1.5",
             "B|zip|n=16|Zen|T=2 PRECISION=32|0.002|1.5",
             "C|zip|N=16|Zen|T=2|0.002|1.5"
         ]

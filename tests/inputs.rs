@@ -163,3 +163,18 @@ fn inputs_of_one_run_share_their_winners_within_a_budget_each() {
         }
     }
 }
+
+#[test]
+fn thousands_that_could_be_read_otherwise_are_refused() {
+    let project = support::timed("true", "[inputs]\nshape = { file = 'in.csv' }");
+    project.write("in.csv", "M;N\n64;1.600\n");
+    support::assert_mentions(
+        &project.fail("plan spec.toml", 2),
+        &["in.csv, line 2: `1.600` is ambiguous"],
+    );
+    project.write("in.csv", "M,N\n64,1.600\n");
+    support::assert_mentions(
+        &project.fail("plan spec.toml --input M=1,024", 2),
+        &["M=1,024 is ambiguous"],
+    );
+}

@@ -663,3 +663,85 @@ fn cuda_has_templates_constant_memory_large_shared_memory_and_energy() {
     assert!(metric("registers") > 0.0 && (10.0..2000.0).contains(&metric("power_w")));
     assert_eq!(metric("millijoules"), 1000.0 * metric("energy_j"));
 }
+
+#[test]
+fn a_reference_keeps_to_its_own_headers() {
+    let project = modes(
+        "#include \"factor.h\"\ny[i] = FACTOR * x[i];",
+        1,
+        "reference = { source = 'old/k.cl', name = 'k', local = [32] }",
+    );
+    project
+        .write("old/k.cl", project.read("k.cl"))
+        .write("old/factor.h", "#define FACTOR 2")
+        .write("factor.h", "#define FACTOR 3");
+    assert_mentions(&project.fail("collect spec.toml", 2), &["y[0] is"]);
+    project.edit("factor.h", "3", "2");
+    project.succeed("collect spec.toml");
+}
+
+#[test]
+fn options_take_values_with_spaces_and_their_headers_count() {
+    let project = modes(
+        "#include \"factor.h\"\ny[i] = (T)FACTOR * x[i];",
+        1,
+        "options = ['-DT={TYPE}', '-I{PLACE}']",
+    );
+    let inputs = "[inputs]\nTYPE = ['unsigned int']\nPLACE = ['v1']\n[params]";
+    project
+        .write("v1/factor.h", "#define FACTOR 2")
+        .edit("spec.toml", "[params]", inputs);
+    project.succeed("collect spec.toml");
+    project.edit("v1/factor.h", "2", "3");
+    assert_mentions(
+        &project.succeed("collect spec.toml").stderr,
+        &["factor.h changed"],
+    );
+}
+
+#[test]
+fn a_fill_that_stands_for_infinity_does_not_widen_the_tolerance() {
+    let project = modes("if (i % 4 == 0) y[i] = x[i] + 0.5f * MODE;", 2, "");
+    project.edit("spec.toml", "access = \"write\"", "fill = 1e9");
+    assert_outcome(with(&project.collect(), "MODE", 1), "wrong_output", "y[0]");
+
+    project.edit(
+        "spec.toml",
+        "fill = 1e9",
+        "fill = 1e9, tolerance = { absolute = 1 }",
+    );
+    assert_mentions(&project.succeed("collect spec.toml").stdout, &["(2 ok)"]);
+    project.edit(
+        "spec.toml",
+        "access = \"read\"",
+        "access = \"read\", expected = { fill = 5 }",
+    );
+    assert_mentions(&project.fail("plan spec.toml", 2), &["only read"]);
+}
+
+#[test]
+fn each_reference_of_a_t1_file_has_its_own_threshold() {
+    let project = project(
+        "__kernel void k(__global float *a, __global float *b) { a[0] = OFF ? 1.5f : 1; b[0] = 1.5f; }",
+        "",
+    );
+    let buffer = |name| serde_json::json!({"Name": name, "Type": "float", "Size": 1, "AccessType": "WriteOnly"});
+    let reference = |name, threshold| serde_json::json!({"TargetName": name, "FillValue": 1, "ValidationThreshold": threshold});
+    let t1 = serde_json::json!({
+        "ConfigurationSpace": {"TuningParameters": [{"Name": "OFF", "Values": "[True, False]", "Default": "False"}]},
+        "KernelSpecification": {
+            "Language": "OpenCL", "KernelFile": "k.cl", "KernelName": "k",
+            "GlobalSize": {"X": "1"}, "LocalSize": {"X": "1"},
+            "Arguments": [buffer("a"), buffer("b")],
+            "ReferenceArguments": [reference("a", 1e-6), reference("b", 1.0)],
+        },
+    });
+    project
+        .write("t.json", t1.to_string())
+        .succeed("collect t.json");
+    assert_outcome(
+        with(&project.searched(), "OFF", true),
+        "wrong_output",
+        "a[0]",
+    );
+}

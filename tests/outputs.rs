@@ -254,3 +254,36 @@ fn an_output_file_that_is_never_written_is_left_as_it_was() {
         (before, "precious".to_owned())
     );
 }
+
+#[test]
+fn a_crash_in_one_run_of_three_is_a_crash() {
+    let run = "[ {M} = 0 ] || { echo >> n.log; [ $(($(wc -l < n.log) % 3)) != 0 ] || kill -SEGV $$; }; echo took $((2 - M)).000 s";
+    let project = timed(run, "[params]\nM = [0, 1]");
+    assert_outcome(with(&project.collect(), "M", 1), "crashed", "SIGSEGV");
+}
+
+#[test]
+fn measurements_are_left_out_of_every_output_and_their_lines_can_be_ignored() {
+    let project = timed(
+        "echo Elapsed: took {X}.000 s, $$ MFLOPS; echo 42",
+        "ignore = ['^Elapsed: took']\n[params]\nX = [2, 1]",
+    );
+    assert_outcome(with(&project.collect(), "X", 1), "ok", "");
+
+    for locator in [r#"regex = '"t": (\S+),'"#, "json = 't'"] {
+        let project = Project::new(&format!(
+            "[program]\nrun = '''echo '{{\"t\": {{X}}.000, \"answer\": '$((X / 3))}} > {{dir}}/out'''\n\
+             time = {{ {locator}, file = '{{dir}}/out' }}\noutputs = ['{{dir}}/out']\n[params]\nX = [2, 1, 3]"
+        ));
+        let records = project.collect();
+        assert_outcome(with(&records, "X", 1), "ok", "");
+        assert_outcome(with(&records, "X", 3), "wrong_output", "answer");
+    }
+}
+
+#[test]
+fn a_time_that_is_too_short_to_win_is_named() {
+    let project = timed("echo took 0.0{X} s", "[params]\nX = ['20', '01']");
+    let said = project.succeed("collect spec.toml").stdout;
+    assert_mentions(&said, &["no gain", "X=01 may be faster"]);
+}

@@ -223,3 +223,14 @@ fn the_sgemm_plugin_walks_the_space_of_the_plain_spec() {
     let searched = project.searched();
     assert_eq!((searched.len(), &searched[0]["status"]), (1, &json!("ok")));
 }
+
+#[test]
+fn a_plugin_that_is_slow_to_leave_does_not_take_the_confirmations_time() {
+    let project = scripted(&[r#"{"keys": {"N": 3, "T": 3}}"#, "wait"], "");
+    // Longer runs have more time kept for them, which a busy machine needs.
+    project.edit("spec.toml", "echo {N}", "sleep 0.01; echo {N}");
+    let said = project
+        .succeed("collect spec.toml --input N=3 --budget 4s")
+        .stdout;
+    assert_mentions(&said, &[", confirmed", "T=3"]);
+}

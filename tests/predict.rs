@@ -439,3 +439,44 @@ fn tune_starts_from_what_other_programs_gained_with_its_compiler() {
     );
     assert_mentions(&output.stdout, &[&format!("winner: {winner}")]);
 }
+
+#[test]
+fn a_feature_that_the_new_program_lacks_is_not_taken_for_a_small_one() {
+    // Many loops want unrolling; and so do many calls, on which a tree could split instead.
+    let program = |n: u8| match n % 2 {
+        0 => ([100.0, 50.0], [2.0, 0.8, 1.1, 1.0, 0.5]),
+        _ => ([2.0, 1.0], [0.9, 2.0, 1.1, 1.0, 0.5]),
+    };
+    let project = with_set((0..16).map(program));
+    for known in ["loops\nnew,100", "calls\nnew,50"] {
+        project.write("new.csv", format!("workload,{known}"));
+        let json = project.json("predict --from set --features new.csv --model tree");
+        assert_eq!(suggested(&json, 0)[0], FLAGS[1]);
+    }
+}
+
+#[test]
+fn a_set_that_a_spreadsheet_or_another_baseline_has_changed_is_refused() {
+    for (file, from, to, cause) in [
+        ("solutions", "-O2", "#NAME?", "line 6: `flags` is `#NAME?`"),
+        ("solutions", "-O2", "\"-O2", "line 6: a quote"),
+        (
+            "reactions",
+            "p00 ; a,1,2",
+            "p00 ; a,0,3",
+            "expected 1 for solution 0",
+        ),
+    ] {
+        let project = with_set(ruled());
+        project.edit(&format!("set/{file}.csv"), from, to);
+        assert_mentions(&project.fail("predict evaluate set", 2), &[file, cause]);
+    }
+    let project = with_set(ruled());
+    let before = scores(&project.json("predict evaluate set"));
+    std::fs::rename(
+        project.path("set/features.csv"),
+        project.path("set/Features.CSV"),
+    )
+    .unwrap();
+    assert_eq!(scores(&project.json("predict evaluate set")), before);
+}

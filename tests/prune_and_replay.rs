@@ -213,3 +213,77 @@ fn a_winner_that_goes_wrong_while_it_is_pruned_is_no_winner() {
         &["1 wrong_output", "winner: A=0 B=1"],
     );
 }
+
+/// The time is `COST` in `cost.sh`, and `T` is best at `N`.
+fn by_size() -> Project {
+    let project = timed(
+        ". ./cost.sh; echo took $(($COST)).000 s",
+        "[params]\nT = [1, 2, 8]\n[inputs]\nN = [2, 8]\nK = [1]\n",
+    );
+    project.write("cost.sh", "COST='T == N ? 1 : 4 + 4 * (T == 1)'");
+    project.succeed("tune spec.toml --plot-formats svg");
+    project
+}
+
+fn replayed(project: &Project, options: &str) -> Vec<String> {
+    let json = project.json(&format!("replay spec.toml {options}"));
+    let line = |it: &support::Json| {
+        format!(
+            "T={} {}",
+            it["params"]["T"],
+            it["finding"].as_str().unwrap()
+        )
+    };
+    json["replayed"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
+}
+
+#[test]
+fn winners_go_back_to_their_datasets_after_the_spec_or_the_sources_have_moved() {
+    let (project, both) = (by_size(), ["T=2 holds", "T=8 holds"]);
+    project.edit("cost.sh", "T == N", "T + N == 10");
+    project.succeed("collect spec.toml");
+    project.edit("cost.sh", "T + N == 10", "T == N");
+    assert_eq!(replayed(&project, ""), both);
+
+    project.succeed("tune spec.toml --input N=2 --plot-formats svg");
+    project.edit("spec.toml", "N = [2, 8]\nK = [1]", "K = [1]\nN = [2, 8]");
+    assert_eq!(replayed(&project, "--from reports/spec/winner.json"), both);
+
+    project.edit(
+        "spec.toml",
+        "[params]",
+        "[constraints]\nfits = 'T <= N'\n[params]",
+    );
+    assert_eq!(replayed(&project, "--input N=3,9").len(), 3);
+    assert_mentions(
+        &project.fail("replay spec.toml --input N=3", 2),
+        &["T=8", "N=3", "constraints"],
+    );
+}
+
+#[test]
+fn a_new_baseline_leaves_the_stored_result_and_is_pruned_against() {
+    let project = by_size();
+    let speedups = || {
+        project.succeed("analyze data --plot-formats svg");
+        Vec::from_iter(
+            project
+                .table("reports/best.csv")
+                .iter()
+                .map(|row| row["speedup"].parse::<f64>().unwrap()),
+        )
+    };
+    project.edit("spec.toml", "[params]", "[baseline]\nT = 2\n[params]");
+    project.succeed("replay spec.toml");
+    assert_eq!(speedups(), [8.0, 8.0]);
+    assert_mentions(
+        &project.succeed("prune spec.toml").stdout,
+        &["N=8 K=1: speedup 4.00×, confirmed"],
+    );
+    assert_eq!(speedups(), [1.0, 4.0]);
+}

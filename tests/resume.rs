@@ -425,3 +425,57 @@ fn two_runs_into_one_folder_measure_nothing_twice() {
     }
     assert_each_once(&project, 30);
 }
+
+#[test]
+fn editing_a_script_or_a_listed_file_stops_the_run() {
+    for (file, keys) in [("cost.sh", ""), ("cost.txt", "sources = ['cost.txt']")] {
+        // The edit comes from a configuration, which is as good as from a person at that moment.
+        let run = format!("[ {{X}} != 3 ] || sed -i s/2/1/ {file}; . ./{file}; sleep 0.01");
+        let project = support::timed(&run, &format!("{keys}\n[params]\nX = 'range(5)'"));
+        project.write(file, "echo took 2.000 s");
+        assert_mentions(&project.fail("collect spec.toml --jobs 1", 1), &[file]);
+        assert_eq!(support::distinct(&project.records(), "time_s"), ["2.0"]);
+    }
+}
+
+#[test]
+fn inputs_count_though_they_look_like_a_spec_or_lie_among_the_records() {
+    for (file, named) in [("sim.toml", "sim.toml"), ("data/spec/in.txt", "data")] {
+        let project = support::timed(&format!("grep -rh ^cost {named}"), "");
+        project.write(file, "[params]\ncost = 'took 1.000 s'");
+        project.succeed("collect spec.toml");
+        assert_mentions(&project.succeed("collect spec.toml").stderr, &["resuming"]);
+        project.edit(file, "1.000", "9.000");
+        assert_mentions(&project.succeed("collect spec.toml").stdout, &["9.000 s"]);
+    }
+}
+
+#[test]
+fn our_own_results_and_the_spelling_of_a_path_change_no_fingerprint() {
+    let rest = "build = 'make F={flags}'\n[flags]\ncandidates = ['-O1']";
+    let project = support::timed("echo took 1.000 s", rest);
+    project
+        .write("Makefile", "all:\n")
+        .write("reports/spec/winner.json", "{}");
+    for command in [
+        "tune spec.toml",
+        "export data --format ml --out ml",
+        "tune spec.toml",
+    ] {
+        project.succeed(command);
+    }
+    assert_eq!(
+        support::distinct(&project.records(), "fingerprint").len(),
+        1
+    );
+
+    let project = Project::new("");
+    project.write("p.c", "int main(void) {}");
+    for path in ["p.c", "./p.c", &project.path("p.c").to_string_lossy()] {
+        project.succeed(&format!("collect {path} --flags -O3 -- 5"));
+    }
+    assert_eq!(
+        support::distinct(&project.records(), "fingerprint").len(),
+        1
+    );
+}

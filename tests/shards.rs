@@ -477,3 +477,77 @@ fn nothing_that_is_stored_tells_of_the_user_and_it_still_resumes_and_replays() {
         "text"
     );
 }
+
+#[test]
+fn a_report_and_an_excerpt_tell_no_more_than_the_records() {
+    let run = "[ {X} = 1 ] || { printenv KEY; echo $USER Bearer%20$(printenv TOKEN); exit 1; }";
+    let project = Project::new(&format!("[program]\nrun = '{run}'\n[params]\nX = [1, 2]"));
+    let key = String::from_iter((0..40).map(|line| format!("pr1vate-l1ne-{line}\n")));
+    let variables = [("USER", "jdoe"), ("KEY", &key), ("TOKEN", "pr1vate-t0ken")];
+    let output = finish(
+        project
+            .command("tune spec.toml --plot-formats svg")
+            .envs(variables),
+    );
+    assert_eq!(output.status, 0, "{}", output.stderr);
+    let reported =
+        ["index.html", "failures.csv"].map(|name| project.read(&format!("reports/spec/{name}")));
+    for text in [format!("{:?}", project.records()), reported.concat()] {
+        assert_mentions(&text, &["$KEY", "Bearer%20$TOKEN"]);
+        assert!(
+            !text.contains("pr1vate") && !text.contains("jdoe"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn paths_that_only_resemble_the_users_are_stored_as_they_are() {
+    let project = valley(
+        "[params]\nX = [1]\n[inputs]\nF = ['in/me/a.txt', 'in/mark.txt', '/opt/me/b', '/me/c']",
+    );
+    let mut command = project.command("collect spec.toml");
+    assert_eq!(
+        finish(command.envs([("HOME", "/me"), ("USER", "mark")])).status,
+        0
+    );
+    assert_eq!(
+        distinct(&project.records(), "input.F"),
+        ["/opt/me/b", "in/mark.txt", "in/me/a.txt", "{home}/c"]
+    );
+}
+
+#[test]
+fn a_spec_that_one_machine_cannot_read_does_not_shift_the_others() {
+    let project = valley("[params]\nX = 'range(7)'");
+    project.write(
+        "a.toml",
+        "tags = ['big']\n[program]\nrun = 'true'\n[inputs]\nshape = { file = 'in.csv' }",
+    );
+    project.fail("collect . --shard 1/2", 2);
+    project
+        .write("in.csv", "N\n1")
+        .succeed("collect . --shard 2/2");
+    assert_each_once(&project.searched(), 6);
+
+    project
+        .write("in.csv", "")
+        .edit("spec.toml", "[program]", "tags = ['cpu']\n[program]");
+    project.succeed("collect . --tag cpu");
+}
+
+#[test]
+fn a_damaged_copy_does_not_keep_the_sound_record_out() {
+    let project = valley("[params]\nX = [1, 7]");
+    project.succeed("collect spec.toml");
+    let sound = fs::read_to_string(&project.record_files()[0]).unwrap();
+    project
+        .write("slim/x.jsonl", sound.replace("\"run\":", "\"ran\":"))
+        .write(".sound.jsonl", &sound)
+        .write("all/other/x.jsonl", "{\"format\": 99}");
+    assert_mentions(
+        &project.succeed("merge slim .sound.jsonl --data all").stderr,
+        &["damaged", "`run`"],
+    );
+    assert_eq!(project.read("all/spec/sound.jsonl"), sound);
+}

@@ -71,7 +71,7 @@ impl Drop for Cluster {
     }
 }
 
-/// The best `X` is 5. The first run of 7 and of 8, the fourth of each of two shards, hangs.
+/// The best `X` is 5. The first run of 8 and of 7, the fourth of shards 1 and 2, hangs.
 fn project() -> Project {
     let run = "echo $(cat {dir}/node) $(printenv SLURMD_NODENAME) >> nodes.log; case $X in 7|8) mkdir hung-$X && sleep 100; esac; echo took $((X == 5 ? 50 : 100)).000 s";
     let build = "build = 'printenv SLURMD_NODENAME > {dir}/node'";
@@ -91,7 +91,7 @@ fn tasks_that_are_requeued_or_near_their_limit_resume_and_the_last_job_confirms(
     let hung = |x: u32| project.path(&format!("hung-{x}")).exists();
     // The nodes are one machine, where runs take turns. So only one hangs at a time.
     wait_until(|| hung(7) || hung(8));
-    let [first, second] = if hung(7) { [1, 2] } else { [2, 1] };
+    let [first, second] = if hung(8) { [1, 2] } else { [2, 1] };
     let job = cluster.ask(&format!("scontrol show job {array}_{first}"));
     assert_mentions(
         &job,
@@ -144,9 +144,9 @@ fn the_last_job_names_a_missing_shard_and_the_same_command_fills_it_in() {
             .stderr,
         &["sbatch failed", "partition"],
     );
-    project.write("hung-7/once", "");
+    project.write("hung-8/once", "");
     let array = cluster.submit(&project, "--shards 2");
-    wait_until(|| project.path("hung-8").exists());
+    wait_until(|| project.path("hung-7").exists());
     cluster.ask(&format!("scancel {array}_2"));
 
     let output = cluster.collect(&project, "--shards 2");

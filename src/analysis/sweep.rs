@@ -1,6 +1,7 @@
 //! One experiment over its inputs, on one machine: what the input plots and a dispatcher rest on.
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 
 use super::{Identity, Map, Reaction, Workload};
 use crate::store::Record;
@@ -53,6 +54,11 @@ impl<'a> Workload<'a> {
             .filter_map(|reaction| Some((reaction, reaction.cost()?)))
     }
 
+    /// Those, and the bounds of the times that are too short.
+    pub fn bounded_costs(&self) -> impl Iterator<Item = (&Reaction<'a>, f64)> {
+        (self.reactions.iter()).filter_map(|it| Some((it, it.bounded_cost()?)))
+    }
+
     pub fn least_cost(&self) -> f64 {
         self.costs().map(|(_, cost)| cost).fold(f64::MAX, f64::min)
     }
@@ -61,6 +67,10 @@ impl<'a> Workload<'a> {
 impl Reaction<'_> {
     pub fn cost(&self) -> Option<f64> {
         self.trusted_s().and(self.record.cost())
+    }
+
+    pub fn bounded_cost(&self) -> Option<f64> {
+        self.time_s().and(self.record.bounded_cost())
     }
 }
 
@@ -185,7 +195,7 @@ impl<'w, 'a> Sweep<'w, 'a> {
         let each = (COMPARED / self.workloads.len()).clamp(COMPARED_EACH.0, COMPARED_EACH.1);
         let mut leaders = Choices::default();
         for (at, workload) in self.workloads.iter().enumerate() {
-            let mut costs = Vec::from_iter(workload.costs());
+            let mut costs = Vec::from_iter(workload.bounded_costs());
             costs.sort_by(|a, b| a.1.total_cmp(&b.1));
             let best = costs.iter().map(|(reaction, _)| reaction.record);
             let best = best.filter(|record| counts(at, record)).take(each);
@@ -251,6 +261,25 @@ impl<'w, 'a> Sweep<'w, 'a> {
         format!("{} {}", choice.flags, label(&Vec::from_iter(params)))
             .trim()
             .to_owned()
+    }
+
+    /// Takes out the datasets that were last measured under a fingerprint which another has since
+    /// left behind, as after an edit, and gives their names.
+    pub fn drop_outdated(&mut self) -> Vec<Name> {
+        let mut left: HashMap<Name, Timestamp> = HashMap::default();
+        for workload in &self.workloads {
+            let now = workload.records.last().map(|it| it.at).unwrap_or_default();
+            for earlier in &workload.superseded {
+                let at = left.entry(*earlier).or_default();
+                *at = now.max(*at);
+            }
+        }
+        let is_outdated = |workload: &mut &Workload| {
+            let last = workload.records.last();
+            last.is_some_and(|last| left.get(&last.fingerprint).is_some_and(|at| *at > last.at))
+        };
+        let outdated = self.workloads.extract_if(.., is_outdated);
+        outdated.map(|workload| workload.identity.dataset).collect()
     }
 
     /// At most so many of the workloads, evenly spread.

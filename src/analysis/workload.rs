@@ -6,6 +6,7 @@ use super::reaction::{find_twins, reactions};
 use super::{Identity, Reaction, SolutionId, Solutions};
 use crate::proof::{self, Best, Gain, Standing, Verdict};
 use crate::store::{Phase, Record};
+use crate::value::Name;
 
 pub struct Workload<'a> {
     pub identity: Identity,
@@ -13,6 +14,8 @@ pub struct Workload<'a> {
     pub records: Vec<&'a Record>,
     /// How many records belong to older ones.
     pub outdated: usize,
+    /// The fingerprints of earlier searches.
+    pub superseded: HashSet<Name>,
     /// One per solution, in the order of their first evaluation.
     pub reactions: Vec<Reaction<'a>>,
     /// Whether only a snapshot's solutions can be the class.
@@ -55,6 +58,14 @@ impl Answer<'_> {
         self.class.is_some_and(|class| class != self.baseline)
     }
 
+    /// Then the flags act at run time, and equal binaries say nothing.
+    fn is_a_proven_twin(&self) -> bool {
+        let (best, baseline) = (self.best.record, self.baseline_record);
+        self.best.verdict == Verdict::Confirmed
+            && best.binary_hash == baseline.binary_hash
+            && best.dimensions.params == baseline.dimensions.params
+    }
+
     /// What a figure marks: a proven gain of any size, or else the class.
     pub fn winner(&self) -> Option<SolutionId> {
         match self.best.verdict {
@@ -78,16 +89,20 @@ impl<'a> Workload<'a> {
             .iter()
             .max_by_key(|r| (r.phase == Phase::Search, r.at));
         let newest = newest.map(|r| r.fingerprint);
-        records.retain(|record| Some(record.fingerprint) == newest);
+        let others = records.extract_if(.., |record| Some(record.fingerprint) != newest);
+        let superseded = others
+            .filter(|it| it.phase == Phase::Search)
+            .map(|it| it.fingerprint)
+            .collect();
         let records = proof::current(records);
-        let reference = records.iter().rfind(|record| record.baseline);
-        let baseline = reference.map(|record| solution_of(record));
+        let baseline = proof::reference(&records).map(&solution_of);
 
         let mut reactions = reactions(&records, baseline, &solution_of);
         find_twins(&mut reactions, &records, baseline, &solution_of);
         let mut workload = Workload {
             identity,
             outdated: all - records.len(),
+            superseded,
             records,
             ruled_by_snapshot: false,
             missing: Vec::new(),
@@ -185,7 +200,9 @@ impl<'a> Workload<'a> {
 
     /// Whether the reaction has the baseline's binary, so that its speedup is noise.
     pub fn is_noise(&self, reaction: &Reaction) -> bool {
-        (self.answer.as_ref()).is_some_and(|answer| reaction.twin == Some(answer.baseline))
+        (self.answer.as_ref()).is_some_and(|answer| {
+            reaction.twin == Some(answer.baseline) && !answer.is_a_proven_twin()
+        })
     }
 
     /// The baseline's time over the reaction's, both from the search.

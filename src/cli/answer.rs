@@ -60,10 +60,15 @@ impl Answer {
             .and_then(|confirmation| confirmation.contenders.first());
         let contributions = contributions(&records, best.baseline, best.record);
         let is_whole = contributions.is_empty() && changes(best.baseline, best.record).len() > 1;
+        let too_short = records.iter().find(|record| record.too_short());
         let remark = match closest {
             _ if standing.baseline.too_short() => Some(
                 "the time is too near the timer's resolution to compare: time more work".to_owned(),
             ),
+            _ if too_short.is_some() => too_short.map(|record| format!(
+                "{} may be faster, but its time is too near the timer's resolution to compare: time more work, or print more digits",
+                record.describe()
+            )),
             Some(closest) if best.verdict == Verdict::NoGain => {
                 let [speedup, low, high] =
                     [closest.gain.speedup, closest.gain.low, closest.gain.high].map(ratio);

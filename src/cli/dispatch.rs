@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use super::exit::{Exit, note, print};
 use super::sources::Sources;
-use crate::analysis::Sweep;
 use crate::analysis::units::{abridged, counted};
+use crate::analysis::{Outcome, Sweep, Workload};
 use crate::dispatch::{Dispatcher, Language, Quality, Summary};
 use crate::report::{self, inert};
 use crate::spec::{self, Overrides};
 use crate::store::Rules;
+use crate::value::Name;
 
 /// The files have them all.
 const SHOWN: usize = 20;
@@ -53,9 +54,11 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
-    let found = args.sources.read()?;
+    let mut found = args.sources.read()?;
+    found.join_tuners_files();
     let analysis = found.analysis(&args.sources.filters);
-    let sweeps = Sweep::all(&analysis.workloads);
+    let mut sweeps = Sweep::all(&analysis.workloads);
+    sweeps.iter_mut().for_each(sift);
     let rules = match (
         &args.spec,
         sweeps.iter().find(|sweep| sweep.workloads.len() > 1),
@@ -108,6 +111,31 @@ pub fn run(args: Args) -> Result<(), Exit> {
         )?;
     }
     print(format_args!("\nWrote {}.h, .rs and .json", stem.display()))
+}
+
+/// Leaves out the datasets whose times no longer hold, and names those whose times say little.
+fn sift(sweep: &mut Sweep) {
+    let warn = |datasets: Vec<Name>, what: &str| {
+        if !datasets.is_empty() {
+            let names = abridged(datasets.iter().map(Name::to_string), SHOWN).join(", ");
+            note(inert(&format!("warning: {what}: {names}")));
+        }
+    };
+    warn(
+        sweep.drop_outdated(),
+        "left out what was measured only before the last change of sources or setting",
+    );
+    let is_blurred = |workload: &&&Workload| {
+        workload
+            .reactions
+            .iter()
+            .any(|it| it.outcome == Outcome::TooShort)
+    };
+    let blurred = sweep.workloads.iter().filter(is_blurred);
+    warn(
+        blurred.map(|workload| workload.identity.dataset).collect(),
+        "times that are too near the timer's resolution count as equal on",
+    );
 }
 
 fn warn(dispatcher: &Dispatcher) {

@@ -1,6 +1,6 @@
 //! `export`: results in the formats of other tools.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::sources::{Sources, the_only};
 use crate::analysis::units::{abridged, counted};
 use crate::analysis::{Analysis, Settings, Sweep, Table, Workload};
 use crate::formats::{self, FileId, FileNames, Found, Output, Single, ck, ml};
-use crate::prediction::gather;
+use crate::prediction::{Noise, gather};
 use crate::report::{self, Folder, inert};
 
 const MOST_UNFIT: usize = 10;
@@ -92,19 +92,23 @@ fn records(
     extension: &str,
     write: impl FnOnce(&Table, &mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<(), Exit> {
-    let path = args.file(&format!("records.{extension}"));
+    let (path, spared) = (
+        args.file(&format!("records.{extension}")),
+        Spared::of(args, &found),
+    );
     found.records.retain(|record| args.sources.admits(record));
     let table = formats::record_table(&found.records);
-    args.spare_sources(&path)?;
+    spared.check(&path)?;
     report::write_file(&path, |file| write(&table, file)).map_err(Exit::failed)?;
     wrote(table.rows, "record", &path)
 }
 
 fn workloads(args: &Args, found: &Found, format: Single) -> Result<(), Exit> {
+    let spared = Spared::of(args, found);
     let write = |workload: &Workload, outputs: &[Output], path: &dyn Fn(&Output) -> PathBuf| {
         outputs
             .iter()
-            .try_for_each(|output| args.spare_sources(&path(output)))?;
+            .try_for_each(|output| spared.check(&path(output)))?;
         outputs.iter().try_for_each(|output| {
             report::write_file(&path(output), |file| (output.write)(file)).map_err(Exit::failed)?;
             wrote(workload.reactions.len(), "configuration", &path(output))
@@ -150,16 +154,17 @@ fn workloads(args: &Args, found: &Found, format: Single) -> Result<(), Exit> {
     }
 }
 
-impl Args {
-    /// An export holds less than the file that it came from.
-    fn spare_sources(&self, path: &Path) -> Result<(), Exit> {
-        let is_source = |file| {
-            self.sources
-                .paths
-                .iter()
-                .any(|source| FileId::of(source) == Some(file))
-        };
-        match FileId::of(path).is_some_and(is_source) {
+/// The files that were read. An export holds less than they do.
+struct Spared(HashSet<FileId>);
+
+impl Spared {
+    fn of(args: &Args, found: &Found) -> Self {
+        let read = args.sources.paths.iter().chain(&found.tuners_files);
+        Spared(read.filter_map(|path| FileId::of(path)).collect())
+    }
+
+    fn check(&self, path: &Path) -> Result<(), Exit> {
+        match FileId::of(path).is_some_and(|file| self.0.contains(&file)) {
             false => Ok(()),
             true => Err(Exit::usage(format_args!(
                 "this would overwrite its source, {}; choose another --out",
@@ -167,7 +172,9 @@ impl Args {
             ))),
         }
     }
+}
 
+impl Args {
     /// The one file to write, which has this name when `--out` is a folder.
     fn file(&self, name: &str) -> PathBuf {
         match is_folder(&self.out) {
@@ -219,7 +226,7 @@ fn learning_set(
     folder: &Folder,
     out: &Path,
 ) -> Result<BTreeSet<String>, Exit> {
-    let (mut set, notes) = gather(analysis, |_| true);
+    let (mut set, notes) = gather(analysis, Noise::Kept, |_| true);
     if set.examples.is_empty() {
         return Err(Exit::failed(
             "no workload was timed with several sets of flags",
@@ -228,7 +235,10 @@ fn learning_set(
     notes
         .iter()
         .for_each(|line| note(format_args!("note: {}", inert(line))));
-    ml::keep_applications(out, &mut set).map_err(Exit::usage)?;
+    let kept = folder.with_state("applications", |known| {
+        ml::keep_applications(out, known, &mut set)
+    });
+    kept.map_err(Exit::failed)?.map_err(Exit::usage)?;
     let tables = ml::tables(&set);
     let card = ml::card(&set, &tables, analysis.settings.threshold, &notes);
     folder
@@ -250,7 +260,8 @@ fn aggregate(args: &Args, found: &Found) -> Result<(), Exit> {
     let analysis = found.analysis(&args.sources.filters);
     let aggregate = ck::Aggregate::of(&Sweep::all(&analysis.workloads)).map_err(Exit::usage)?;
     let path = args.file("autotune_for_input_aware_blas_fixed.json");
-    args.spare_sources(&path)?;
+    let spared = Spared::of(args, found);
+    spared.check(&path)?;
     report::write_file(&path, |file| {
         writeln!(file, "{:#}", serde_json::json!(aggregate))
     })

@@ -15,9 +15,9 @@ use super::stored;
 use crate::analysis::units::{counted, ratio};
 use crate::process::Cancel;
 use crate::proof::Duel;
-use crate::replay::{self, Finding, Stored};
+use crate::replay::{self, Finding, Stored, Trials};
 use crate::report::inert;
-use crate::spec::{Experiment, Trial};
+use crate::spec::Experiment;
 use crate::store::{Configuration, Phase, Record, Status};
 use crate::value::{Name, Value};
 
@@ -78,13 +78,16 @@ pub fn run(args: Args) -> Result<(), Exit> {
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let mut all = Vec::new();
     for mut experiment in experiments.into_iter().take_while(|_| !cancel.is_set()) {
-        let wanted = args.trials(&experiment, &given)?;
-        let trials = Vec::from_iter(wanted.keys().cloned());
+        let mut wanted = args.trials(&experiment, &given)?;
         let records = setup::run(
             &mut experiment,
             &args.setup.options(),
             &cancel,
             |runner, mut histories| {
+                if args.wants_own_winners() {
+                    replay::prefer_todays(runner.experiment, &histories, &mut wanted);
+                }
+                let trials = Vec::from_iter(wanted.keys().cloned());
                 // Only what is measured now may speak.
                 histories
                     .iter_mut()
@@ -131,12 +134,12 @@ pub fn run(args: Args) -> Result<(), Exit> {
 }
 
 impl Args {
-    /// What to measure, each with the speedup that it once had.
-    fn trials(
-        &self,
-        experiment: &Experiment,
-        given: &[Stored],
-    ) -> Result<IndexMap<Trial, Option<f64>>, Exit> {
+    fn wants_own_winners(&self) -> bool {
+        let has_flags = !self.setup.changes.overrides().candidates.is_empty();
+        self.from.is_empty() && self.filters.is_empty() && self.solution.is_none() && !has_flags
+    }
+
+    fn trials(&self, experiment: &Experiment, given: &[Stored]) -> Result<Trials, Exit> {
         let flags = self.setup.changes.overrides().candidates;
         if !flags.is_empty() {
             return Ok(experiment

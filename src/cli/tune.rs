@@ -33,8 +33,8 @@ pub fn run(args: Args) -> Result<(), Exit> {
     if args.shard.is_some() {
         args.collector.check_for_shards()?;
     }
-    let mut experiment =
-        spec::load(&args.spec, &args.collector.setup.changes.for_one()?).map_err(Exit::usage)?;
+    let overrides = args.collector.setup.changes.for_one()?;
+    let mut experiment = spec::load(&args.spec, &overrides).map_err(Exit::usage)?;
     let cancel = Cancel::on_signals().map_err(Exit::failed)?;
     let (solutions, bound) = (args.collector.solutions()?, args.collector.bound);
     args.collector.choose_plugin(&mut experiment);
@@ -71,12 +71,13 @@ pub fn run(args: Args) -> Result<(), Exit> {
         .unwrap_or_else(|| Path::new("reports").join(experiment.name.as_str()));
     let page = collect::unless_interrupted(&cancel).and_then(|()| {
         Cancel::exit_on_signals().map_err(Exit::failed)?;
-        if let Some(winners) = summary.winners() {
+        if let Some(mut winners) = summary.winners() {
+            let path = out.join(winners::FILE_NAME);
+            if !overrides.inputs.is_empty() {
+                winners.add_other_datasets(&path);
+            }
             let json = serde_json::json!(winners);
-            write_file(&out.join(winners::FILE_NAME), |file| {
-                writeln!(file, "{json:#}")
-            })
-            .map_err(Exit::failed)?;
+            write_file(&path, |file| writeln!(file, "{json:#}")).map_err(Exit::failed)?;
         }
         analyze::report(
             records.into_iter().flatten().collect(),

@@ -41,7 +41,7 @@ impl Losses {
                 .map(|w| least_in_force(w, constraints)),
         );
         let is_in_force = |at: usize, record: &Record| {
-            record.cost().is_none_or(|cost| cost >= least[at]) && constraints.admit(record)
+            record.bounded_cost().is_none_or(|cost| cost >= least[at]) && constraints.admit(record)
         };
         let choices = sweep.leaders(is_in_force);
         let row = |(at, workload): (usize, &&Workload)| {
@@ -88,17 +88,21 @@ fn least_in_force(workload: &Workload, constraints: &Constraints) -> f64 {
         .reduce(f64::min)
         .unwrap_or(0.0);
     let valid = workload
-        .costs()
+        .bounded_costs()
         .filter(|(reaction, _)| constraints.admit(reaction.record));
-    let (fast, others): (Vec<f64>, Vec<f64>) =
-        valid.map(|(_, cost)| cost).partition(|cost| *cost < floor);
+    // A time that is too short makes no finalist.
+    let (fast, others): (Vec<_>, Vec<_>) =
+        valid.partition(|(reaction, cost)| *cost < floor && reaction.cost().is_some());
     let costs = if others.is_empty() { fast } else { others };
-    costs.into_iter().fold(f64::MAX, f64::min)
+    costs
+        .into_iter()
+        .map(|(_, cost)| cost)
+        .fold(f64::MAX, f64::min)
 }
 
 impl Cell {
     fn of(reaction: Option<&Reaction>, best: f64) -> Self {
-        match reaction.map(|reaction| (reaction.cost(), reaction.outcome)) {
+        match reaction.map(|reaction| (reaction.bounded_cost(), reaction.outcome)) {
             Some((Some(cost), _)) => Cell::Loss((cost / best - 1.0).min(f32::MAX.into()) as f32),
             Some((_, Outcome::Failed(status))) if status != Status::CutOff => Cell::Failed,
             _ => Cell::Unknown,

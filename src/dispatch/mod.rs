@@ -110,7 +110,8 @@ impl Dispatcher {
         let constraints = |sweep: &Sweep| Constraints::new(rules.unwrap_or(&none), sweep);
         for sweep in &mut sweeps {
             let constraints = constraints(sweep);
-            (sweep.workloads).retain(|w| w.costs().any(|(r, _)| constraints.admit(r.record)));
+            (sweep.workloads)
+                .retain(|w| w.bounded_costs().any(|(r, _)| constraints.admit(r.record)));
         }
         sweeps.retain(|sweep| sweep.workloads.len() > 1);
         // An unknown device gets the last one's tree, so that is the best informed.

@@ -13,7 +13,9 @@ const TAKEN: &str = "abort abstract alignas alignof and as asm async auto await 
     protected pub public ref register requires restrict return self short signed sizeof static \
     stderr stdin stdout strcmp struct super switch template this throw trait true try type typedef \
     typeid typename typeof union unix unsafe unsigned unsized use using virtual void volatile where \
-    while xor yield";
+    while xor yield and_eq char8_t char16_t char32_t co_await co_return co_yield const_cast \
+    dynamic_cast not_eq or_eq reinterpret_cast static_assert static_cast thread_local typeof_unqual \
+    wchar_t xor_eq";
 
 /// In lower case, since the spec's own names are likely to be macros in the code that includes it.
 pub fn identifier(name: &str) -> String {

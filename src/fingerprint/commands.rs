@@ -9,28 +9,16 @@ use regex::Regex;
 use super::FingerprintError;
 use super::files::{Files, Paths};
 use super::folders::{all_under, is_project, of_project};
-use crate::mentions::Mentions;
-use crate::source_files::{is_source, with_headers};
-use crate::spec::{Experiment, ProgramSpec, Template, Trial, Workload};
+use crate::mentions::{Mentions, calls_a_build_tool};
+use crate::source_files::{is_source, is_volatile, with_headers};
+use crate::spec::{Experiment, ProgramSpec, Template};
 use crate::target::program::Commands;
 use crate::value::Value;
 
-/// Files of the operating system, such as /proc/cpuinfo, differ each time they are read.
-const VOLATILE: [&str; 6] = [
-    "/proc",
-    "/sys",
-    "/dev/stdout",
-    "/dev/stderr",
-    "/dev/stdin",
-    "/dev/fd",
-];
-
-/// A parameter's values can be parts of file names. Of numbers, this many are tried.
-const NUMBERS_TRIED: usize = 256;
-
-/// A build tool, or an expansion of the shell's, can find sources that a command does not show.
-static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(?:make|cmake|ninja|cargo|meson)\b|(?:\$\(|`)\s*(?:find|cat|ls|git)\b|\$\{?\w+\}?(?:/\S*)?\.\w").expect("the pattern is valid")
+/// These can find sources that a command does not show.
+static EXPANSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:\$\(|`)\s*(?:find|cat|ls|git)\b|\$\{?\w+\}?(?:/\S*)?\.\w")
+        .expect("the pattern is valid")
 });
 
 /// What one workload's commands and inputs mention.
@@ -55,7 +43,9 @@ pub fn files(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Finge
             .into_iter()
             .partition(|path| path.is_file());
         let is_opaque = |build: &Template| {
-            OPAQUE.is_match(&build.text) || !sources.iter().any(|path| is_source(path))
+            calls_a_build_tool(&build.text)
+                || EXPANSION.is_match(&build.text)
+                || !sources.iter().any(|path| is_source(path))
         };
         if spec.build.as_ref().is_some_and(is_opaque) {
             projects.extend(folders.into_iter().filter(|path| is_project(path)));
@@ -84,8 +74,8 @@ pub fn files(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Finge
     for source in &spec.sources {
         shared.extend(all_under(source)?);
     }
-    let is_volatile = |path: &&PathBuf| VOLATILE.iter().any(|root| path.starts_with(root));
-    written.extend(own.iter().chain(&shared).filter(is_volatile).cloned());
+    let volatile = own.iter().chain(&shared).filter(|path| is_volatile(path));
+    written.extend(volatile.cloned());
     Ok(Files { shared, named }.without(&written))
 }
 
@@ -93,7 +83,12 @@ impl Said {
     fn of(commands: Commands, workload: usize) -> Self {
         let Commands { experiment, spec } = commands;
         let mut said = Said::default();
-        for trial in variations(experiment, spec, workload) {
+        let templates = || {
+            spec.commands()
+                .chain(&spec.check.command)
+                .chain(spec.written_files())
+        };
+        for trial in experiment.variations(workload, templates) {
             let job = commands.job(&trial, Path::new("/{dir}"));
             for text in spec.build.iter().flat_map(|command| job.command(command)) {
                 said.build.add_command(&text);
@@ -129,29 +124,4 @@ impl Said {
         }
         Ok(read)
     }
-}
-
-/// The baseline, and the baseline with each other value that could be part of a file's name.
-fn variations(experiment: &Experiment, spec: &ProgramSpec, workload: usize) -> Vec<Trial> {
-    let Workload { space, inputs, .. } = &experiment.workloads[workload];
-    let templates = || {
-        spec.commands()
-            .chain(&spec.check.command)
-            .chain(spec.written_files())
-    };
-    let baseline = experiment.baseline(workload);
-    let mut trials = vec![baseline.clone()];
-    for (at, parameter) in space.parameters().iter().enumerate() {
-        let is_named = templates()
-            .flat_map(Template::exprs)
-            .any(|expr| expr.slots().contains(&(inputs.len() + at)));
-        for (index, value) in parameter.values.iter().enumerate() {
-            if (is_named && index < NUMBERS_TRIED) || matches!(value, Value::Text(_)) {
-                let mut trial = baseline.clone();
-                trial.config[at] = index as u32;
-                trials.push(trial);
-            }
-        }
-    }
-    trials
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{FingerprintError, commands};
-use crate::source_files::code_with_headers;
 use crate::spec::{Experiment, Fill, KernelSpec, Passing, Subject};
+use crate::target::kernel::headers;
 
 pub(super) type Paths = BTreeSet<PathBuf>;
 
@@ -96,7 +96,7 @@ fn of_kernel(experiment: &Experiment, spec: &KernelSpec) -> Files {
         paths.filter(|path| path.is_file()).collect()
     };
     Files {
-        shared: code_with_headers(sources.collect(), &spec.include_folders(folder)),
+        shared: headers::files(experiment, spec, sources.collect()),
         named: (0..experiment.workloads.len()).map(of_workload).collect(),
     }
 }

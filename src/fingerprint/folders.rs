@@ -6,22 +6,16 @@ use std::path::{Path, PathBuf};
 use super::FingerprintError;
 use super::files::Paths;
 use crate::mentions::Mentions;
-use crate::source_files::{is_code, is_log, is_own_output, with_headers};
+use crate::source_files::{
+    MAKEFILES, PROJECT_FILES, has_extension, is_build_file, is_code, is_log, is_own_output,
+    is_own_result, with_headers,
+};
 use crate::spec;
 
 pub const MAX_FILES: usize = 100_000;
 
-const BUILD_FILES: [&str; 6] = [
-    "Makefile",
-    "makefile",
-    "GNUmakefile",
-    "CMakeLists.txt",
-    "Cargo.toml",
-    "meson.build",
-];
-
 pub fn is_project(folder: &Path) -> bool {
-    BUILD_FILES.iter().any(|name| folder.join(name).exists())
+    (MAKEFILES.iter().chain(&PROJECT_FILES)).any(|name| folder.join(name).exists())
 }
 
 /// What git does not ignore, the code outside that its build files name, and all their headers.
@@ -42,12 +36,7 @@ pub fn of_project(root: &Path) -> Result<Paths, FingerprintError> {
     files.retain(|path| !is_log(path));
 
     let mut include_folders = vec![root.to_owned()];
-    let is_recipe = |path: &&PathBuf| {
-        BUILD_FILES.iter().any(|name| path.ends_with(name))
-            || path
-                .extension()
-                .is_some_and(|kind| kind == "sh" || kind == "mk")
-    };
+    let is_recipe = |path: &&PathBuf| is_build_file(path) || has_extension(path, &["sh"]);
     for recipe in files.clone().iter().filter(is_recipe) {
         let (mentions, folder) = (
             Mentions::of(&fs::read_to_string(recipe).unwrap_or_default()),
@@ -94,7 +83,7 @@ fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
         .map(ignore::DirEntry::into_path)
         .filter(|path| path.is_file());
     let files: Paths = files
-        .filter(|path| !spec::is_spec(path))
+        .filter(|path| !is_own_result(path) && !spec::is_whole_spec(path))
         .take(MAX_FILES + 1)
         .collect();
     if files.len() > MAX_FILES {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,7 +11,14 @@ use serde::de::DeserializeOwned;
 
 use super::{Fingerprint, FingerprintError, relative};
 use crate::spec::Experiment;
-use crate::store::{NOTES, private};
+use crate::store::{self, NOTES, private};
+
+#[derive(Clone, Copy)]
+pub enum Written {
+    Anew,
+    /// Such a file may be a source all the same.
+    Over,
+}
 
 pub struct Notes<'a> {
     folder: PathBuf,
@@ -35,29 +42,35 @@ impl<'a> Notes<'a> {
         self.write(&fingerprint.id(), fingerprint)
     }
 
-    /// The files that these commands were seen to create.
-    pub fn outputs(&self) -> BTreeSet<PathBuf> {
-        let paths: Vec<String> = self.read(&self.outputs_name()).unwrap_or_default();
+    /// The files that these commands were seen to write.
+    pub fn files(&self, how: Written) -> BTreeSet<PathBuf> {
+        let paths: Vec<String> = self.read(&self.files_name(how)).unwrap_or_default();
         paths
             .iter()
             .map(|path| self.experiment.folder.join(path))
             .collect()
     }
 
-    pub fn keep_outputs(&self, outputs: &BTreeSet<PathBuf>) -> Result<(), FingerprintError> {
+    pub fn keep_files(
+        &self,
+        how: Written,
+        outputs: &BTreeSet<PathBuf>,
+    ) -> Result<(), FingerprintError> {
         let paths: Vec<_> = outputs
             .iter()
             .map(|path| relative(path, &self.experiment.folder).to_string_lossy())
             .collect();
-        self.write(&self.outputs_name(), &paths)
+        self.write(&self.files_name(how), &paths)
     }
 
     /// What one command writes, another may read.
-    fn outputs_name(&self) -> String {
-        format!(
-            "outputs-{}",
-            super::hash(&format!("{:?}", self.experiment.definition))
-        )
+    fn files_name(&self, how: Written) -> String {
+        let kind = match how {
+            Written::Anew => "outputs",
+            Written::Over => "rewritten",
+        };
+        let commands = super::hash(&format!("{:?}", self.experiment.definition));
+        format!("{kind}-{commands}")
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
@@ -70,8 +83,10 @@ impl<'a> Notes<'a> {
     fn write(&self, name: &str, value: &impl Serialize) -> Result<(), FingerprintError> {
         let path = self.folder.join(name);
         let written = || -> io::Result<()> {
-            fs::create_dir_all(&self.folder)?;
-            fs::write(&path, private::conceal(serde_json::to_string(value)?))
+            // Other shards may be reading it.
+            let mut file = store::draft(&path)?;
+            file.write_all(private::conceal(serde_json::to_string(value)?).as_bytes())?;
+            Ok(file.persist(&path).map(drop)?)
         };
         written().map_err(|source| FingerprintError::Write { path, source })
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::files::Paths;
+use super::notes::Written;
 use super::{Files, Fingerprint, FingerprintError, Notes, Watch};
 use crate::machine::Cores;
 use crate::source_files::{is_binary, is_code};
@@ -52,10 +53,15 @@ pub fn settle<E: From<FingerprintError>>(
         known: known.collect(),
     };
     let notes = Notes::new(folder, experiment);
-    let remembered = notes.outputs();
+    let (remembered, rewritten) = (notes.files(Written::Anew), notes.files(Written::Over));
+    let watching = |files: &Files, written: &Paths| {
+        Watch::new(&files.clone().without(written), |path| {
+            is_listed(experiment, path)
+        })
+    };
     let mut outputs = &remembered | &own_streams(experiment);
     let mut files = Files::find(experiment)?.without(&outputs);
-    let (mut fingerprints, mut watch) = (settling.compute(&files)?, Watch::new(&files));
+    let (mut fingerprints, mut watch) = (settling.compute(&files)?, watching(&files, &rewritten));
     let (unknown, mut rehearsed) = (settling.unknown(&fingerprints), Ok(Vec::new()));
     if !unknown.is_empty() {
         let before = files.stamps();
@@ -71,12 +77,15 @@ pub fn settle<E: From<FingerprintError>>(
         if !touched.is_empty() || !products.is_empty() {
             files = files.without(&outputs);
             fingerprints = settling.recompute(&files, &touched, &fingerprints)?;
-            watch = Watch::new(&files.without(&touched));
+            watch = watching(&files, &touched);
+        }
+        if !touched.is_subset(&rewritten) {
+            notes.keep_files(Written::Over, &touched)?;
         }
     }
     // What a baseline has written before it failed is no source either.
     if outputs != remembered {
-        notes.keep_outputs(&outputs)?;
+        notes.keep_files(Written::Anew, &outputs)?;
     }
     rehearsed?;
     Ok(Settled {

@@ -236,8 +236,9 @@ pub fn clblast<'a>(workload: &'a Workload<'a>) -> Result<Output<'a>, Unfit> {
         ("AMD", "AMD"),
         ("Advanced Micro", "AMD"),
     ];
+    let family = detail(record, "kernel.family").unwrap_or(record.experiment.to_string());
     let mut json = json!({
-        "kernel_family": record.experiment,
+        "kernel_family": family,
         "precision": precision.to_string(),
         "best_kernel": rows[0].kernel,
         "best_time": format!("{:.2}", best_s * 1e3),
@@ -249,13 +250,20 @@ pub fn clblast<'a>(workload: &'a Workload<'a>) -> Result<Output<'a>, Unfit> {
         "platform_vendor": vendor,
     });
     for (name, value) in record.dimensions.inputs.iter() {
-        json[format!("arg_{}", name.to_lowercase())] = value.to_string().into();
+        // The database's script knows these two only with two decimals.
+        let scalar = value
+            .as_f64()
+            .filter(|_| ["alpha", "beta"].contains(&&*name.to_lowercase()));
+        let short = scalar
+            .map(|it| format!("{it:.2}"))
+            .filter(|it| it.parse().ok() == scalar);
+        json[format!("arg_{}", name.to_lowercase())] = short.unwrap_or(value.to_string()).into();
     }
     device
         .into_iter()
         .for_each(|(key, value)| json[key] = value);
     Ok(Output {
-        stem: Some(format!("clblast_{}_{precision}", record.experiment)),
+        stem: Some(format!("clblast_{family}_{precision}")),
         ..Output::new("json", move |out| {
             write_json(&json, Results(&rows, Some(precision)), out)
         })

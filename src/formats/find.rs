@@ -52,6 +52,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Found, Unreadable> {
         .iter()
         .for_each(|path| ck::sweep::read(path, &mut found));
     peers::read(&peer_files, &mut found);
+    found.tuners_files = [peer_files, sweep_files].concat();
     store::drop_copies(&mut found.records);
     Ok(found)
 }
@@ -68,8 +69,7 @@ pub fn record_files(root: &Path, unreadable: &mut Vec<String>) -> Result<Vec<Pat
 
 fn holds_records(entry: &DirEntry) -> bool {
     let path = entry.path();
-    (path.extension()).is_some_and(|e| e.eq_ignore_ascii_case(store::EXTENSION))
-        && (entry.depth() == 0 || !holds_other_json(path))
+    store::is_record_file(path) && (entry.depth() == 0 || !holds_other_json(path))
 }
 
 /// The plain files under `root` in name order, hidden ones left out.

@@ -36,6 +36,8 @@ pub struct Found {
     pub snapshots: Vec<Snapshot>,
     /// Where the files of our own records lie.
     pub record_folders: BTreeSet<PathBuf>,
+    /// The files of other kernel tuners.
+    pub tuners_files: Vec<PathBuf>,
     /// A line for each file that was skipped, in whole or in part, with the cause.
     pub unreadable: Vec<String>,
 }
@@ -53,6 +55,19 @@ impl Found {
     /// Keeps to the `numbering` of earlier analyses, and adds to it.
     pub fn analysis_with(&self, numbering: &mut Numbering, settings: Settings) -> Analysis<'_> {
         Analysis::new(&self.records, &self.snapshots, numbering, settings)
+    }
+
+    /// Other tuners write a file for each input. Where there is nothing else, this makes one
+    /// experiment of each kernel's files.
+    pub fn join_tuners_files(&mut self) {
+        let is_theirs =
+            |record: &Record| record.fingerprint == peers::fingerprint(record.experiment);
+        if self.tuners_files.len() > 1 && self.records.iter().all(is_theirs) {
+            for record in &mut self.records {
+                record.experiment = record.program;
+                record.fingerprint = peers::fingerprint(record.program);
+            }
+        }
     }
 
     fn skip(&mut self, error: Unreadable) {

@@ -1,5 +1,6 @@
 //! `winner.json`: each dataset's winner, small enough to commit beside the sources.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -49,6 +50,14 @@ impl Winner {
 }
 
 impl Winners {
+    /// Keeps what an earlier file has of the datasets that are not among these.
+    pub fn add_other_datasets(&mut self, earlier: &Path) {
+        let own = HashSet::<_>::from_iter(self.workloads.iter().map(|it| it.dataset));
+        let earlier = Winners::read(earlier).into_iter().flatten();
+        let others = earlier.flat_map(|file| file.workloads);
+        (self.workloads).extend(others.filter(|it| !own.contains(&it.dataset)));
+    }
+
     /// `None` for a path that is something else, such as a folder or another tuner's results.
     pub fn read(path: &Path) -> Option<Result<Self, Unreadable>> {
         has_extension(path, &["json"]).then_some(())?;

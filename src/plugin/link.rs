@@ -24,6 +24,7 @@ pub struct Plugin<'a> {
     output: Receiver<Vec<u8>>,
     timeout: Duration,
     lines: usize,
+    dismissed: Option<Instant>,
 }
 
 impl<'a> Plugin<'a> {
@@ -49,6 +50,7 @@ impl<'a> Plugin<'a> {
             output,
             timeout: spec.timeout,
             lines: 0,
+            dismissed: None,
         })
     }
 
@@ -98,14 +100,19 @@ impl<'a> Plugin<'a> {
         }
     }
 
-    /// Closes the plugin's input, and gives it a moment to end by itself.
-    pub fn dismiss(mut self, cancel: &Cancel) {
+    /// Closes the plugin's input, and gives it a moment to end by itself. After a `cancel`, a
+    /// second call waits out the rest of that moment.
+    pub fn dismiss(&mut self, cancel: &Cancel) {
         self.input = None;
-        let dismissed = Instant::now();
-        while !cancel.is_set()
-            && dismissed.elapsed() < GRACE
-            && self.output.recv_timeout(TICK) != Err(RecvTimeoutError::Disconnected)
-        {}
+        let dismissed = *self.dismissed.get_or_insert_with(Instant::now);
+        while dismissed.elapsed() < GRACE {
+            if cancel.is_set() {
+                return;
+            } else if self.output.recv_timeout(TICK) == Err(RecvTimeoutError::Disconnected) {
+                break;
+            }
+        }
+        self.process.kill_group();
     }
 
     fn ending(&mut self) -> String {

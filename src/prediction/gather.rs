@@ -15,6 +15,13 @@ use crate::value::Name;
 /// so the whole matrix would grow with the square of the records.
 const MAX_CELLS: usize = 2_000_000;
 
+/// What becomes of the speedup of flags that gave the baseline's own binary.
+#[derive(Clone, Copy)]
+pub enum Noise {
+    Kept,
+    Removed,
+}
+
 /// A workload's reactions to flags alone, with the parameters at the baseline's values.
 struct Row<'a> {
     workload: &'a Workload<'a>,
@@ -26,11 +33,16 @@ struct Row<'a> {
 }
 
 /// Also gives a note on each thing that was left out.
-pub fn gather(analysis: &Analysis, admits: impl Fn(&Identity) -> bool) -> (Set, Vec<String>) {
+pub fn gather(
+    analysis: &Analysis,
+    noise: Noise,
+    admits: impl Fn(&Identity) -> bool,
+) -> (Set, Vec<String>) {
     let workloads =
         (analysis.benchmarks.iter()).flat_map(|benchmark| analysis.select(&benchmark.counted));
     let workloads = workloads.filter(|workload| admits(&workload.identity));
-    let mut rows = Vec::from_iter(workloads.filter_map(|workload| Row::of(analysis, workload)));
+    let mut rows =
+        Vec::from_iter(workloads.filter_map(|workload| Row::of(analysis, workload, noise)));
     let mut notes = Vec::new();
     let baselines = tally(rows.iter().map(|row| row.baseline));
     let usual = baselines
@@ -80,7 +92,7 @@ pub fn gather(analysis: &Analysis, admits: impl Fn(&Identity) -> bool) -> (Set, 
 
 impl<'a> Row<'a> {
     /// `None` unless other flags than the baseline's were tried.
-    fn of(analysis: &Analysis, workload: &'a Workload<'a>) -> Option<Self> {
+    fn of(analysis: &Analysis, workload: &'a Workload<'a>, noise: Noise) -> Option<Self> {
         let answer = workload.answer.as_ref()?;
         let usual = &answer.baseline_record.dimensions.params;
         let mut row = Row {
@@ -97,7 +109,11 @@ impl<'a> Row<'a> {
             (
                 reaction.record,
                 reaction.solution,
-                workload.speedup(reaction).ok_or(reaction.outcome),
+                match noise {
+                    Noise::Kept => workload.speedup(reaction),
+                    Noise::Removed => workload.real_speedup(reaction),
+                }
+                .ok_or(reaction.outcome),
             )
         });
         // A pruned winner may have been measured only when it was confirmed.

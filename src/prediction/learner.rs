@@ -110,7 +110,8 @@ impl Prediction {
 
 /// A new program belongs to no known application, so models are judged on whole applications.
 pub fn predict(set: &Set, new: &[Features], settings: Settings) -> Prediction {
-    let learner = Learner::new(Points::new(set, Grouping::Application, new), settings);
+    let set = set.as_seen_by(new);
+    let learner = Learner::new(Points::new(&set, Grouping::Application, new), settings);
     let mut prediction = learner.predict(NEW);
     if prediction.choice.model == Model::Flags {
         prediction.yes = wanted_flags(&learner.points);

@@ -22,7 +22,7 @@ mod trying;
 pub use belief::{Belief, Suggestion};
 pub use classifiers::Explanation;
 pub use evaluate::{Evaluation, Scores, evaluate};
-pub use gather::gather;
+pub use gather::{Noise, gather};
 pub use kin::Kin;
 pub use learner::{Choice, Model, Prediction, Settings, predict, uses_features};
 pub use set::{BASELINE, Example, Features, Grouping, Set, Solution};

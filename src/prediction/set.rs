@@ -1,5 +1,6 @@
 //! What is known of earlier programs: how each workload reacted to each set of flags.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::{Identity, Outcome};
@@ -149,6 +150,24 @@ impl Set {
             set.examples.push(example.clone());
         }
         sets
+    }
+
+    /// The set without the values of features that none of the `new` workloads has, if there are
+    /// such. A model would take them for the smallest of all.
+    pub fn as_seen_by(&self, new: &[Features]) -> Cow<'_, Set> {
+        let described = Vec::from_iter(new.iter().filter(|features| !features.is_empty()));
+        let is_unknown =
+            |at: &usize| !described.is_empty() && described.iter().all(|own| own[*at].is_none());
+        let mut set = Cow::Borrowed(self);
+        for at in (0..self.features.len()).filter(is_unknown) {
+            let values = set
+                .to_mut()
+                .examples
+                .iter_mut()
+                .filter_map(|it| it.features.get_mut(at));
+            values.for_each(|value| *value = None);
+        }
+        set
     }
 
     /// Named values in the order of the set's features; empty when none is among them.

@@ -11,3 +11,6 @@ pub use capture::Capture;
 pub use run::{Ending, Finished, describe_exit};
 pub use supervisor::{Supervised, Supervisor};
 pub use usage::Usage;
+
+/// How the name of a run's folder for builds starts.
+pub const SCRATCH_PREFIX: &str = "tunewright-";

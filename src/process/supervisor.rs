@@ -36,7 +36,7 @@ impl Supervisor {
     pub fn start() -> io::Result<Self> {
         let scratch = std::path::absolute(
             tempfile::Builder::new()
-                .prefix("tunewright-")
+                .prefix(super::SCRATCH_PREFIX)
                 .tempdir()?
                 .keep(),
         )?;

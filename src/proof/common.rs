@@ -31,7 +31,7 @@ fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 /// For each set of flags that has worked, its best record and that one's speedup in the search.
 fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
     let mut best: IndexMap<Name, (&Record, f64)> = IndexMap::new();
-    let Some(baseline) = records.iter().rfind(|record| record.baseline) else {
+    let Some(baseline) = super::reference(records) else {
         return best;
     };
     for (score, record) in scores(records, baseline)

@@ -12,4 +12,4 @@ pub use common::{Common, USUAL_MAX_SLOWDOWN};
 pub use confirmation::{Confirmation, Contender};
 pub use interval::{Gain, LOOKS, fewest_rounds, gain};
 pub use rounds::{Contribution, Duel, changes, contributions, ratios};
-pub use standing::{Best, FINALISTS, Standing, Verdict, current};
+pub use standing::{Best, FINALISTS, Standing, Verdict, current, reference};

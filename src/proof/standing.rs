@@ -72,14 +72,17 @@ pub fn current<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<&'a Rec
     records
 }
 
+/// A record of the baseline of the last search. The spec may have named another before, or since.
+pub fn reference<'a>(records: &[&'a Record]) -> Option<&'a Record> {
+    let mut baselines = records.iter().copied().filter(|record| record.baseline);
+    let searched = baselines.clone().rfind(|it| it.phase == Phase::Search);
+    searched.or_else(|| baselines.next_back())
+}
+
 impl<'a> Standing<'a> {
     /// Takes what [`current`] returns. `None` when the baseline has no time.
     pub fn of(records: &[&'a Record]) -> Option<Self> {
-        // The spec may have named another baseline earlier.
-        let reference = records
-            .iter()
-            .rfind(|record| record.baseline)?
-            .configuration();
+        let reference = reference(records)?.configuration();
         let searched: Vec<&Record> = records
             .iter()
             .copied()

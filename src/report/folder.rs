@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::analysis::Numbering;
 use crate::store;
 
-const STATE: &str = ".tunewright";
+pub const STATE: &str = ".tunewright";
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {path}: {source}")]
@@ -39,10 +39,19 @@ impl<'a> Folder<'a> {
         &self,
         work: impl FnOnce(&mut Numbering) -> T,
     ) -> Result<T, WriteError> {
-        let name = format!("{STATE}/numbering.json");
-        let mut numbering = self.recall(&name);
-        let result = work(&mut numbering);
-        self.remember(&name, &numbering).map(|()| result)
+        self.with_state("numbering", work)
+    }
+
+    /// The same for anything else that must outlast a run.
+    pub fn with_state<S: Serialize + DeserializeOwned + Default, T>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&mut S) -> T,
+    ) -> Result<T, WriteError> {
+        let name = format!("{STATE}/{name}.json");
+        let mut state = self.recall(&name);
+        let result = work(&mut state);
+        self.remember(&name, &state).map(|()| result)
     }
 
     /// Removes what an earlier run wrote and this one did not.

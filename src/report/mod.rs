@@ -18,7 +18,7 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use folder::{Folder, WriteError, write_file};
+pub use folder::{Folder, STATE, WriteError, write_file};
 pub use regret::write_regret;
 pub use summary::{inert, plain};
 

@@ -86,23 +86,33 @@ impl Run<'_> {
             }
         }
         follower.measure(retries)?;
-        follower.converse(spec, budget)?;
+        let supervisor = Supervisor::start().map_err(|error| failure(spec, error.into()))?;
+        let mut plugin =
+            Plugin::start(spec, &supervisor).map_err(|error| failure(spec, error.into()))?;
+        follower.converse(&mut plugin, spec, budget)?;
         if self.runner.cancel.is_set() {
             return Err(Halt::Cancelled);
         }
-        self.finish(follower.worker, &follower.opened)
+        self.finish(follower.worker, &follower.opened)?;
+        plugin.dismiss(&self.runner.cancel.until(self.deadline));
+        Ok(())
     }
 }
 
+fn failure(spec: &PluginSpec, fault: Fault) -> Halt {
+    let run = spec.run.clone();
+    RunError::from(PluginError { run, fault }).into()
+}
+
 impl Follower<'_> {
-    fn converse(&mut self, spec: &PluginSpec, budget: Budget) -> Result<(), Halt> {
-        let failed = |fault: Fault| {
-            let run = spec.run.clone();
-            Halt::from(RunError::from(PluginError { run, fault }))
-        };
+    fn converse(
+        &mut self,
+        plugin: &mut Plugin,
+        spec: &PluginSpec,
+        budget: Budget,
+    ) -> Result<(), Halt> {
+        let failed = |fault| failure(spec, fault);
         let (runner, start) = (self.run.runner, Instant::now());
-        let supervisor = Supervisor::start().map_err(|error| failed(error.into()))?;
-        let mut plugin = Plugin::start(spec, &supervisor).map_err(|error| failed(error.into()))?;
         let mut message = self.protocol.start(runner.options.method.seed, budget);
         let (mut asked, mut repeats) = (HashSet::new(), 0);
         loop {
@@ -131,7 +141,9 @@ impl Follower<'_> {
                 None => break,
             }
         }
-        plugin.dismiss(&runner.cancel.until(self.run.deadline));
+        // Past the search's time, the confirmation does not wait for it.
+        let deadline = self.run.search_deadlines(start).map(|ends| ends.starting);
+        plugin.dismiss(&runner.cancel.until(deadline));
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::Runner;
 use crate::machine;
 use crate::spec::Trial;
-use crate::store::{self, Phase, Record, Status};
+use crate::store::{self, Phase, Record, Status, private};
 use crate::target::{Build, Failure, Sample};
 use crate::value::{Named, Value};
 
@@ -102,6 +102,7 @@ impl Runner<'_> {
             record.dimensions.metrics = self.metrics(trial, time_s, &best.sample);
         }
         self.target.annotate(trial, &mut record);
+        private::hide(&mut record);
         if let Some(index) = runs.first().and_then(|run| run.sample.device) {
             let index = ("device.index".into(), Value::Int(index as i64));
             record.dimensions.details = [&record.dimensions.details[..], &[index]].concat().into();

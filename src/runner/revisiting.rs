@@ -3,6 +3,7 @@
 use super::bench::{Bench, Halt};
 use super::locator::configuration;
 use super::{History, Run, RunError, Runner};
+use crate::proof;
 use crate::spec::Trial;
 use crate::store::{Phase, Record};
 
@@ -49,6 +50,10 @@ impl<'a> Runner<'a> {
             let mut culprits = Vec::new();
             for workload in stored {
                 run.warm_up(bench, workload)?;
+                if run.has_a_new_baseline(workload) {
+                    let _lease = bench.lease_to_time()?;
+                    run.anchor(bench, workload)?;
+                }
                 while !run.is_settled(workload) && run.confirm(bench, workload, 1, None)? {}
                 if let Some((winner, gain, _)) = run.winner(workload) {
                     report(&winner, &run.prune(bench, &winner, gain, Phase::Confirm)?);
@@ -76,6 +81,14 @@ impl<'a> Runner<'a> {
 }
 
 impl Run<'_> {
+    /// Whether the spec names another baseline than the search had.
+    fn has_a_new_baseline(&self, workload: usize) -> bool {
+        let (experiment, sheet) = (self.runner.experiment, self.sheets[workload].lock());
+        let todays = configuration(experiment, &experiment.baseline(workload));
+        proof::reference(&Vec::from_iter(&sheet.records))
+            .is_some_and(|it| it.configuration() != todays)
+    }
+
     fn prune_given(&self, bench: &mut Bench, trial: &Trial) -> Result<Trial, Halt> {
         self.warm_up(bench, trial.workload)?;
         let (entrants, gain) = self.duel(bench, trial, 1.0)?;

@@ -9,6 +9,8 @@ mod gaps;
 use std::fmt;
 use std::str::FromStr;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::fingerprint;
 use crate::runner::{Options, Task};
 use crate::spec::{Budget, Experiment, Workload};
@@ -84,8 +86,10 @@ impl Shard {
         options: &Options,
     ) -> Option<Task> {
         if is_listed(experiment, options) {
-            // Each experiment starts at another shard, or the first would get every remainder.
-            let index = (self.index + self.count - place.before % self.count) % self.count;
+            // Each experiment starts at another shard, or the first would get every remainder. Its
+            // name decides, as a machine may lack one of the other specs.
+            let start = xxh3_64(experiment.name.as_bytes()) % self.count as u64;
+            let index = (self.index + start as usize) % self.count;
             return Some(Task::Deal(Shard { index, ..self }));
         }
         let team = |unit| self.in_team(place.before + unit, place.total);

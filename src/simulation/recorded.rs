@@ -42,7 +42,7 @@ impl Recorded {
             let positions = (lists.values().zip(choices))
                 .map(|(values, (_, value))| Some(values.get_index_of(&value)? as u32));
             let evaluation = Evaluation {
-                cost: record.cost().filter(|_| !record.too_short()),
+                cost: record.bounded_cost(),
                 time_s: record.typical_s().unwrap_or_default(),
                 spent_s: record.times_s.iter().chain(&record.build_s).sum(),
             };

@@ -1,10 +1,11 @@
 //! The options for `sbatch`: the user's own, and the usual ones that they overrule.
 
+use std::env;
 use std::str::FromStr;
 
 /// Slurm does not requeue a job that runs out of time, so it is asked for a signal ahead of that.
 /// It may send it up to a minute early.
-const USUAL: [&str; 3] = ["--job-name=tunewright", "--requeue", "--signal=B:USR1@20"];
+const USUAL: [&str; 2] = ["--requeue", "--signal=B:USR1@20"];
 
 #[derive(Clone, Debug)]
 pub struct SbatchOptions(Vec<String>);
@@ -39,7 +40,13 @@ pub(super) fn for_every_job(own: &[SbatchOptions]) -> Vec<String> {
     let shares = own
         .clone()
         .any(|word| ["-s", "--oversubscribe"].contains(&word));
-    let usual = USUAL.into_iter().chain((!shares).then_some("--exclusive"));
+    let name = env::var_os("SBATCH_JOB_NAME")
+        .is_none()
+        .then_some("--job-name=tunewright");
+    let usual = name
+        .into_iter()
+        .chain(USUAL)
+        .chain((!shares).then_some("--exclusive"));
     let all = usual.chain(own).chain(["--nodes=1", "--open-mode=append"]);
     all.map(String::from).collect()
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::node::{Node, Parsed, Table};
 use super::variables::Variables;
-use super::{Api, Mistake, Span, Template};
+use super::{Api, Mistake, Span, Template, Tolerance};
 use crate::space::expr::Expr;
 
 #[derive(Debug)]
@@ -35,6 +35,8 @@ pub struct Buffer {
     pub comparison: Comparison,
     /// What the buffer must hold after a run, in place of the reference's output.
     pub expected: Option<Fill>,
+    /// Its own, or else the kernel's. Without one, each type has its usual.
+    pub tolerance: Option<Tolerance>,
 }
 
 /// What of a written buffer is compared.
@@ -104,13 +106,28 @@ impl Element {
 }
 
 const SCALAR_KEYS: [&str; 3] = ["name", "type", "value"];
-const BUFFER_KEYS: [&str; 11] = [
-    "name", "type", "value", "length", "fill", "seed", "file", "access", "memory", "check",
+const BUFFER_KEYS: [&str; 12] = [
+    "name",
+    "type",
+    "value",
+    "length",
+    "fill",
+    "seed",
+    "file",
+    "access",
+    "memory",
+    "check",
     "expected",
+    "tolerance",
 ];
 
 impl Argument {
-    pub(super) fn read(node: Node, variables: &Variables, api: Api) -> Parsed<Self> {
+    pub(super) fn read(
+        node: Node,
+        variables: &Variables,
+        api: Api,
+        tolerance: Option<Tolerance>,
+    ) -> Parsed<Self> {
         let table = node.table(&BUFFER_KEYS)?;
         let element = table.optional("type", Node::choice)?;
         let from_npy = table.get("file").is_some();
@@ -130,7 +147,7 @@ impl Argument {
         } else if memory == Memory::Local {
             Passing::Local(variables.scalar(table.required("length")?)?)
         } else {
-            Passing::Buffer(Buffer::read(&table, memory, variables)?)
+            Passing::Buffer(Buffer::read(&table, memory, variables, tolerance)?)
         };
         Ok(Argument {
             name: table.required("name")?.text()?.to_owned(),
@@ -159,7 +176,12 @@ impl Comparison {
 }
 
 impl Buffer {
-    fn read(table: &Table, memory: Memory, variables: &Variables) -> Parsed<Self> {
+    fn read(
+        table: &Table,
+        memory: Memory,
+        variables: &Variables,
+        tolerance: Option<Tolerance>,
+    ) -> Parsed<Self> {
         let mut scope = variables.scope.clone();
         scope.add_slot("i");
         let tuned = variables.inputs()..variables.scope.slots();
@@ -203,7 +225,13 @@ impl Buffer {
             Access::Read
         };
         let access = table.optional("access", Node::choice)?.unwrap_or(usual);
+        if let Some(node) = table.get("expected").filter(|_| access == Access::Read) {
+            return Err(node
+                .mistake("a buffer that is only read keeps its content")
+                .help("set `access = \"read_write\"`, or take `expected` away"));
+        }
         Ok(Buffer {
+            tolerance: table.optional("tolerance", Tolerance::read)?.or(tolerance),
             length: table.optional("length", |node| formula(node, &variables.scope))?,
             fill,
             access,

@@ -6,6 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 use crate::quoting::quote;
+use crate::source_files::MAKEFILES;
 
 pub struct Draft {
     /// Such as "a CMake project".
@@ -36,11 +37,7 @@ pub fn draft(folder: &Path) -> Draft {
             .ok()
             .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     };
-    let makefile = || {
-        ["GNUmakefile", "makefile", "Makefile"]
-            .into_iter()
-            .find_map(read)
-    };
+    let makefile = || MAKEFILES.into_iter().find_map(read);
     let guess = (read("Cargo.toml").map(|manifest| cargo(&manifest, name)))
         .or_else(|| read("CMakeLists.txt").map(|lists| cmake(&lists, name)))
         .or_else(|| makefile().map(|makefile| make(&makefile, name)))
@@ -195,7 +192,11 @@ fn sources(folder: &Path) -> Guess {
     };
     let (c, cxx) = (patterns(&["c"]), patterns(&["cc", "cpp", "cxx"]));
     let (kind, compiler, files) = match (c.is_empty(), cxx.is_empty()) {
-        (_, false) => ("a C++ program", "{cxx}", [cxx, c].concat().join(" ")),
+        (true, false) => ("a C++ program", "{cxx}", cxx.join(" ")),
+        (false, false) => {
+            let files = format!("{} -x c {}", cxx.join(" "), c.join(" "));
+            ("a C and C++ program", "{cxx}", files)
+        }
         (false, _) => ("a C program", "{cc}", c.join(" ")),
         _ => (
             "a program that is still to be named",

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use parking_lot::RwLock;
 
 use super::Overrides;
+use super::compilers::is_rust;
 use super::node::{Node, Parsed, Table};
-use super::program::is_rust;
 use crate::flags::{self, Policy};
 use crate::quoting::quote;
 use crate::store::Phase;

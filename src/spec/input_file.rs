@@ -19,6 +19,10 @@ static LOCAL_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// Where semicolons part the cells, a point mostly parts thousands.
+static THOUSANDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").expect("the pattern is valid"));
+
 /// A line's number, and its cells.
 type Line = (u64, csv::StringRecord);
 
@@ -109,7 +113,13 @@ fn lines(text: &str) -> Result<Vec<Line>, (u64, String)> {
             .rev()
             .skip_while(|cell| cell.is_empty())
             .count();
-        if filled > MAX_KEYS {
+        let mut ambiguous = cells.iter().filter(|cell| THOUSANDS.is_match(cell));
+        if let Some(cell) = ambiguous.next().filter(|_| separator == Some(b';')) {
+            let cause = format!(
+                "`{cell}` is ambiguous between semicolons: write thousands as 1024, or part the cells with commas"
+            );
+            return Err((line, cause));
+        } else if filled > MAX_KEYS {
             return Err((line, format!("a file is limited to {MAX_KEYS} columns")));
         } else if !is_preamble && filled > 0 {
             cells.truncate(filled);

@@ -2,8 +2,10 @@
 //! entries is a dataset.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use indexmap::IndexSet;
+use regex::Regex;
 
 use super::names::new_name;
 use super::node::{Entry, MAX_KEYS, Node, Parsed, Table};
@@ -14,6 +16,10 @@ use crate::spelling;
 use crate::value::{Name, Named, Value};
 
 pub const MAX_DATASETS: usize = 10_000;
+
+/// As in `1,024`, which nobody means as 1 and 24.
+static PADDED_ITEM: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\d,0\d").expect("the pattern is valid"));
 
 pub struct Inputs {
     /// Each input with the values that it takes in any dataset.
@@ -167,6 +173,11 @@ impl Tuples {
         let mut wanted = vec![Vec::new(); self.names.len()];
         for (field, name) in self.names.iter().enumerate() {
             for text in given(name) {
+                if !self.is_text(field) && PADDED_ITEM.is_match(text) {
+                    return Err(format!(
+                        "--input {name}={text} is ambiguous: commas part values, so write numbers as 1024"
+                    ));
+                }
                 wanted[field].extend(self.typed(field, text).ok_or_else(|| {
                     format!("--input {name}={text}: expected a number, or several with commas")
                 })?);
@@ -220,9 +231,13 @@ impl Tuples {
             .ok_or_else(|| format!("expected a .csv file, or a value for each of: {names}"))
     }
 
+    fn is_text(&self, field: usize) -> bool {
+        (self.rows.iter()).any(|row| matches!(row[field], Value::Text(_)))
+    }
+
     /// Text from the command line, read as the kind that the field already has.
     fn typed(&self, field: usize, text: &str) -> Option<Vec<Value>> {
-        if (self.rows.iter()).any(|row| matches!(row[field], Value::Text(_))) {
+        if self.is_text(field) {
             return Some(vec![text.into()]);
         }
         let list = Expr::parse(&format!("[{text}]"), &Scope::default()).ok()?;

@@ -9,7 +9,6 @@ use super::argument::Argument;
 use super::node::{Node, Parsed, Table};
 use super::variables::Variables;
 use super::{Mistake, Span, Template, Tolerance};
-use crate::mentions::Mentions;
 use crate::space::expr::{EvalError, Expr};
 use crate::value::Value;
 
@@ -46,8 +45,6 @@ pub struct KernelSpec {
     pub include: Vec<PathBuf>,
     /// The bytes of local memory that the kernel declares, to hold against the device's limit.
     pub local_memory: Option<Expr>,
-    /// Without one, each type has its own.
-    pub tolerance: Option<Tolerance>,
     /// Whether the device's cache is emptied before each launch.
     pub cold_cache: bool,
     pub energy: bool,
@@ -106,7 +103,10 @@ impl KernelSpec {
                 "a CUDA kernel needs `local`, the size of a block",
             ));
         }
-        let mut arguments = table.each("arguments", |node| Argument::read(node, variables, api))?;
+        let tolerance = table.optional("tolerance", Tolerance::read)?;
+        let mut arguments = table.each("arguments", |node| {
+            Argument::read(node, variables, api, tolerance)
+        })?;
         match table.get("check") {
             Some(node) if node.text()?.eq_ignore_ascii_case("none") => {
                 arguments.iter_mut().for_each(Argument::skip_check)
@@ -124,7 +124,6 @@ impl KernelSpec {
             options: table.each("options", |node| Template::read(node, &variables.scope))?,
             include: table.each("include", |node| node.text().map(PathBuf::from))?,
             local_memory: table.optional("local_memory", |node| variables.scalar(node))?,
-            tolerance: table.optional("tolerance", Tolerance::read)?,
             cold_cache: table
                 .optional("cold_cache", Node::boolean)?
                 .unwrap_or(false),
@@ -132,29 +131,8 @@ impl KernelSpec {
         })
     }
 
-    /// Where headers are sought: beside the sources, in `include` and the options' folders,
-    /// and beside the spec, where some drivers look unasked.
-    pub fn include_folders(&self, folder: &Path) -> Vec<PathBuf> {
-        let sources = self.launch.sources.iter().chain(
-            self.reference
-                .iter()
-                .flat_map(|reference| &reference.sources),
-        );
-        let folders = sources
-            .filter_map(|source| source.parent())
-            .chain(self.include.iter().map(PathBuf::as_path));
-        let options: Vec<&str> = self
-            .options
-            .iter()
-            .map(|option| option.text.as_str())
-            .collect();
-        let of_options = Mentions::of(&options.join(" ")).include_folders(folder);
-        let folders: indexmap::IndexSet<PathBuf> = folders
-            .map(|path| folder.join(path).components().collect())
-            .chain(of_options)
-            .chain([folder.components().collect()])
-            .collect();
-        folders.into_iter().collect()
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        [&self.launch].into_iter().chain(&self.reference)
     }
 }
 
@@ -185,15 +163,19 @@ impl Launch {
             sizes => Ok(sizes),
         };
         let (global, grid, local) = (sizes("global")?, sizes("grid")?, sizes("local")?);
+        let or_tuned = |local: Vec<Expr>| match tuned.filter(|_| local.is_empty()) {
+            Some(tuned) => tuned.local.clone(),
+            None => local,
+        };
         let (extent, in_groups, local) = match (global.is_empty(), grid.is_empty(), tuned) {
             (false, true, _) => (global, false, local),
-            (true, false, _) if local.is_empty() => {
-                return Err(table.required("grid")?.mistake("`grid` needs `local` too"));
-            }
-            (true, false, _) => (grid, true, local),
-            (true, true, Some(tuned)) if local.is_empty() => {
-                (tuned.extent.clone(), tuned.in_groups, tuned.local.clone())
-            }
+            (true, false, _) => match or_tuned(local) {
+                none if none.is_empty() => {
+                    return Err(table.required("grid")?.mistake("`grid` needs `local` too"));
+                }
+                local => (grid, true, local),
+            },
+            (true, true, Some(tuned)) => (tuned.extent.clone(), tuned.in_groups, or_tuned(local)),
             _ => {
                 return Err(Mistake::new(
                     table.span.clone(),
@@ -218,7 +200,8 @@ impl Launch {
             extent,
             in_groups,
             local,
-            shared_memory: table.optional("shared_memory", |node| variables.scalar(node))?,
+            shared_memory: (table.optional("shared_memory", |node| variables.scalar(node))?)
+                .or_else(|| tuned?.shared_memory.clone()),
         })
     }
 

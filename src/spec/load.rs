@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use toml::de::{DeTable, DeValue};
+
 use super::{Experiment, LoneFile, Overrides, Source, SpecError, parse, t1};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -36,15 +38,42 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>, SpecError> {
 
 /// Other tools keep TOML files too. A spec with a mistake still counts, to be reported.
 pub fn is_spec(path: &Path) -> bool {
+    is_spec_by(path, |table, _| {
+        ["program", "kernel", "params", "flags"].contains(&table)
+    })
+}
+
+/// Whether the file says what to run, which a program's own settings do not.
+pub fn is_whole_spec(path: &Path) -> bool {
+    is_spec_by(path, |table, content| match table {
+        "program" => content.get("run").is_some(),
+        "kernel" => content.get("source").is_some(),
+        _ => false,
+    })
+}
+
+/// Whether it is a T1 file, or TOML with an entry that `tells`.
+fn is_spec_by(path: &Path, tells: impl Fn(&str, &DeValue) -> bool) -> bool {
     match extension(path).as_str() {
         "toml" => read(path).is_ok_and(|source| {
-            let (table, _) = toml::de::DeTable::parse_recoverable(&source.text);
-            table.get_ref().keys().any(|key| {
-                ["program", "kernel", "params", "flags"].contains(&key.get_ref().as_ref())
-            })
+            let (root, _) = DeTable::parse_recoverable(&source.text);
+            (root.get_ref().iter()).any(|(key, value)| tells(key.get_ref(), value.get_ref()))
         }),
         "json" => read(path).is_ok_and(|source| source.text.contains("\"KernelSpecification\"")),
         _ => false,
+    }
+}
+
+/// A spec's tags, whatever else is wrong with it. `None` when they cannot be told.
+pub fn tags(path: &Path) -> Option<Vec<String>> {
+    if extension(path) != "toml" {
+        return Some(Vec::new());
+    }
+    let mut root: toml::Table = read_text(path).ok()?.parse().ok()?;
+    match root.remove("tags") {
+        None => Some(Vec::new()),
+        Some(toml::Value::String(one)) => Some(vec![one]),
+        Some(several) => several.try_into().ok(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The spec that a lone C or C++ file stands for.
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use super::{Source, SpecError};
 use crate::quoting::quote;
@@ -29,7 +30,12 @@ impl LoneFile {
         } else {
             (name, path)
         };
-        let file = word(&Path::new(".").join(file).to_string_lossy());
+        // Every spelling of one path must give one fingerprint.
+        let file = file
+            .strip_prefix(env::current_dir().unwrap_or_default())
+            .unwrap_or(file);
+        let file = PathBuf::from_iter(Path::new(".").join(file).components());
+        let file = word(&file.to_string_lossy());
         let arguments = self
             .arguments
             .iter()

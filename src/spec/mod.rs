@@ -4,6 +4,7 @@ mod argument;
 mod baseline;
 mod budget;
 mod check;
+mod compilers;
 mod dependent;
 mod document;
 mod draft;
@@ -39,13 +40,14 @@ use crate::value::{Name, Named, Value};
 pub use argument::{Access, Argument, Buffer, Comparison, Element, Fill, Memory, Passing};
 pub use budget::Budget;
 pub use check::{Check, Tolerance};
+pub use compilers::calls_only_a_compiler;
 pub use document::{Overrides, parse};
 pub use draft::draft;
 pub use error::{Mistake, Source, SpecError};
 pub use flags::{FlagSets, parse_flags};
 pub use growth::Growth;
 pub use kernel::{Api, KernelSpec, Launch};
-pub use load::{find, is_spec, load};
+pub use load::{find, is_spec, is_whole_spec, load, tags};
 pub use lone_file::LoneFile;
 pub use measuring::Measuring;
 pub use plugin::PluginSpec;
@@ -167,6 +169,29 @@ impl Experiment {
             }
         }
         self.allows(&trial).then_some(trial)
+    }
+
+    /// The baseline, and the baseline with each other value that could be part of a file's name.
+    pub fn variations<'t, T: Iterator<Item = &'t Template>>(
+        &self,
+        workload: usize,
+        templates: impl Fn() -> T,
+    ) -> Vec<Trial> {
+        const NUMBERS_TRIED: usize = 256;
+        let Workload { space, inputs, .. } = &self.workloads[workload];
+        let mut trials = vec![self.baseline(workload)];
+        for (at, parameter) in space.parameters().iter().enumerate() {
+            let is_named = (templates().flat_map(Template::exprs))
+                .any(|expr| expr.slots().contains(&(inputs.len() + at)));
+            for (index, value) in parameter.values.iter().enumerate() {
+                if (is_named && index < NUMBERS_TRIED) || matches!(value, Value::Text(_)) {
+                    let mut trial = self.baseline(workload);
+                    trial.config[at] = index as u32;
+                    trials.push(trial);
+                }
+            }
+        }
+        trials
     }
 
     /// The values for expressions to read.

@@ -1,10 +1,8 @@
 //! The `[program]` table.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::compilers::{command_words, cxx_driver, is_rust};
 use super::flags::{Flags, words};
 use super::node::{Node, Parsed, Table};
 use super::{Builtin, Check, Reading, Span, Template};
@@ -29,10 +27,6 @@ pub(super) const KEYS: [&str; 15] = [
     "device",
 ];
 
-static RUST: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s;&|(/])(?:cargo|rustc)(?:\s|$)").expect("the pattern is valid")
-});
-
 #[derive(Debug)]
 pub struct ProgramSpec {
     pub build: Option<Template>,
@@ -53,11 +47,6 @@ pub struct ProgramSpec {
     pub cxx: Vec<String>,
     /// Where the spec names the compiler, if it does.
     pub compiler_span: Option<Span>,
-}
-
-/// Whether the flags are rustc's. A compiler that the spec names decides it.
-pub(super) fn is_rust(build: &str, compiler: Option<&str>) -> bool {
-    RUST.is_match(compiler.unwrap_or(build)) && (compiler.is_some() || !build.contains("{cc}"))
 }
 
 impl ProgramSpec {
@@ -82,14 +71,14 @@ impl ProgramSpec {
                 .mistake("nothing builds `{exe}`")
                 .help("add a `build` command that ends in `-o {exe}`"));
         }
-        let named = compiler.or(flags.get("compiler").and_then(Node::as_text));
+        let named = flags.get("compiler").and_then(Node::as_text);
         let is_rust = is_rust(build.as_ref().map_or("", |build| &build.text), named);
         let words = |node: Node| match words(node)? {
             none if none.is_empty() => Err(node.mistake("this names no compiler")),
             words => Ok(words),
         };
         let cc = match compiler {
-            Some(compiler) => vec![compiler.to_owned()],
+            Some(compiler) => command_words(compiler),
             None => flags
                 .get("compiler")
                 .map(words)
@@ -101,7 +90,7 @@ impl ProgramSpec {
             .filter(|_| compiler.is_none())
             .map(words)
             .transpose()?;
-        Ok(ProgramSpec {
+        let spec = ProgramSpec {
             build,
             run,
             time: table.optional("time", |node| Reading::read_time(node, scope))?,
@@ -116,7 +105,13 @@ impl ProgramSpec {
             cxx: cxx.unwrap_or_else(|| cc.iter().map(|word| cxx_driver(word)).collect()),
             cc,
             compiler_span: flags.get("compiler").map(Node::span),
-        })
+        };
+        match compiler.zip(table.get("build")) {
+            Some((compiler, build)) if !spec.takes(compiler) => Err(build
+                .mistake(format!("this build cannot use --compiler {compiler}"))
+                .help("a C compiler goes where the command has `{cc}`, or to Make or CMake as CC")),
+            _ => Ok(spec),
+        }
     }
 
     /// The files that a run must write.
@@ -137,27 +132,10 @@ impl ProgramSpec {
         self.in_place || !self.written_files().all(is_private)
     }
 
-    pub fn takes_a_c_compiler(&self) -> bool {
-        let names_one =
-            |command: &Template| command.names(Builtin::Cc) || command.names(Builtin::Cxx);
-        !self.is_rust && (self.build.is_some() || names_one(&self.run))
-    }
-
     /// The build and run commands.
     pub fn commands(&self) -> impl Iterator<Item = &Template> {
         self.build.iter().chain([&self.run])
     }
-}
-
-/// The C++ driver beside a C driver: `g++-13` for `gcc-13`. Other words stay as they are.
-fn cxx_driver(word: &str) -> String {
-    let (folder, name) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
-    let name = match name {
-        "cc" => "c++".to_owned(),
-        _ if name.contains("++") || name.starts_with('-') => name.to_owned(),
-        _ => name.replace("gcc", "g++").replace("clang", "clang++"),
-    };
-    format!("{folder}{name}")
 }
 
 fn matching_files(node: Node, folder: &Path) -> Parsed<Vec<PathBuf>> {

@@ -193,6 +193,7 @@ impl Translator<'_> {
             let default = written(default.get(0).unwrap_or(default));
             let is_default = |value: &&Value| {
                 written(&json!(value)) == default
+                    || matches!(value, Value::Bool(own) if default.to_lowercase().parse() == Ok(*own))
                     || default
                         .parse()
                         .is_ok_and(|number| value.as_f64() == Some(number))
@@ -243,7 +244,7 @@ impl Translator<'_> {
             if let Some(threshold) = reference.validation_threshold {
                 let is_relative =
                     reference.validation_method.as_deref() == Some("SideBySideRelativeComparison");
-                table["tolerance"] =
+                target["tolerance"] =
                     json!({ if is_relative { "relative" } else { "absolute" }: threshold });
             }
         }

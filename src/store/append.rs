@@ -48,7 +48,7 @@ impl Appender {
     fn write(&mut self, records: &[Record]) -> io::Result<()> {
         let mut lines = Vec::new();
         for record in records {
-            lines.extend(private::line(record)?.bytes());
+            lines.extend(private::conceal(serde_json::to_string(record)?).bytes());
             lines.push(b'\n');
         }
         let file = match &mut self.file {

@@ -8,41 +8,41 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::read::{Versioned, read_lines};
-use super::{Damage, EXTENSION, NOTES, StoreError, is_folder_name};
+use super::{Damage, EXTENSION, NOTES, Record, StoreError, is_folder_name};
 use crate::value::Name;
 
-/// The keys that merging needs, and enough others to tell a record from other JSON.
+/// What merging needs of a record. All of it is read, or a damaged copy would keep a sound one out.
 #[derive(Deserialize)]
+#[serde(try_from = "Record")]
 struct Label {
     format: u32,
-    #[serde(deserialize_with = "hashed")]
     id: u128,
-    #[serde(deserialize_with = "folder_name")]
     experiment: Name,
-    #[serde(rename = "fingerprint")]
-    _fingerprint: IgnoredAny,
+}
+
+impl TryFrom<Record> for Label {
+    type Error = &'static str;
+
+    fn try_from(record: Record) -> Result<Self, Self::Error> {
+        let label = Label {
+            format: record.format,
+            id: xxh3_128(record.id.as_bytes()),
+            experiment: record.experiment,
+        };
+        (is_folder_name(&label.experiment).then_some(label))
+            .ok_or("its experiment cannot be the name of a folder")
+    }
 }
 
 impl Versioned for Label {
     fn format(&self) -> u32 {
         self.format
     }
-}
-
-fn hashed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
-    Ok(xxh3_128(String::deserialize(deserializer)?.as_bytes()))
-}
-
-fn folder_name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
-    Some(Name::deserialize(deserializer)?)
-        .filter(|name| is_folder_name(name))
-        .ok_or_else(|| serde::de::Error::custom("its experiment cannot be the name of a folder"))
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -79,12 +79,16 @@ impl<'a> Merger<'a> {
         for experiment in experiments.filter(|entry| entry.path().is_dir()) {
             for path in super::files_in(&experiment.path())? {
                 // A record counts only where `collect` would find it.
-                read_lines(&path, |label: Label, _| {
+                let read = read_lines(&path, |label: Label, _| {
                     known.extend(
                         (experiment.file_name() == label.experiment.as_str()).then_some(label.id),
                     );
                     Ok(())
-                })?;
+                });
+                // Records of a newer format are not among those that can be added.
+                if !matches!(read, Err(StoreError::NewerFormat { .. })) {
+                    read?;
+                }
             }
         }
         Ok(Merger {
@@ -100,6 +104,9 @@ impl<'a> Merger<'a> {
     /// Adds a file's new records, all or none, under the file's own name.
     pub fn add(&mut self, source: &Path) -> Result<(), StoreError> {
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+        // `analyze` passes over hidden files.
+        let stem = Some(stem.trim_start_matches('.')).filter(|stem| !stem.is_empty());
+        let stem = stem.unwrap_or("records");
         let mut start = |experiment: Name| {
             let path = |stem: &str| {
                 self.data
@@ -110,11 +117,11 @@ impl<'a> Merger<'a> {
             Draft::new(
                 match *self
                     .uses
-                    .entry(path(&stem))
+                    .entry(path(stem))
                     .and_modify(|n| *n += 1)
                     .or_insert(1)
                 {
-                    1 => path(&stem),
+                    1 => path(stem),
                     nth => path(&format!("{stem}-{nth}")),
                 },
             )

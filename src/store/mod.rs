@@ -20,7 +20,9 @@ pub use append::Appender;
 pub use dimensions::Dimensions;
 pub use merge::Merger;
 pub use objective::Objective;
-pub use read::{Damage, EXTENSION, Loaded, drop_copies, files_in, read_file, read_folder};
+pub use read::{
+    Damage, EXTENSION, Loaded, drop_copies, files_in, is_record_file, read_file, read_folder,
+};
 pub use record::{Configuration, FORMAT, Phase, Record, Statistic, Status, describe, new_id};
 pub use rules::{Rule, Rules};
 

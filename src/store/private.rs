@@ -4,6 +4,7 @@
 //! a reader fills in with its own. Messages and shell lines name variables instead.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::env;
 use std::sync::LazyLock;
 
@@ -18,6 +19,8 @@ const IMPERSONAL: [&str; 14] = [
 
 /// A variable's value that is shorter than this may be in a message by chance.
 const TELLING_BYTES: usize = 8;
+/// The same for a part of a value.
+const PIECE_BYTES: usize = 12;
 
 struct Secret {
     text: String,
@@ -58,6 +61,15 @@ static VALUES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     values
 });
 
+/// Each piece of a value, with its variable. Paths are left out, as they share pieces with others.
+static PIECES: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
+    let values = VALUES.iter().filter(|(value, _)| !value.starts_with('/'));
+    let pieces = |(value, name): &'static (String, String)| {
+        (value.as_bytes().windows(PIECE_BYTES)).map(move |piece| (piece, name.as_str()))
+    };
+    values.flat_map(pieces).collect()
+});
+
 fn user() -> Option<String> {
     let named = ["USER", "LOGNAME"]
         .into_iter()
@@ -78,20 +90,55 @@ fn user() -> Option<String> {
         .filter(|name| !name.is_empty() && !IMPERSONAL.contains(&name.as_str()))
 }
 
-/// The text around each place where `word` stands whole.
-fn around<'t>(text: &'t str, word: &str) -> Vec<&'t str> {
-    let is_inner = |c: char| c.is_alphanumeric() || c == '_';
+/// The text around each place where `word` stands whole, and what comes before it `admits`.
+fn around<'t>(text: &'t str, word: &str, admits: impl Fn(&str) -> bool) -> Vec<&'t str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for (at, _) in text.match_indices(word) {
         let end = at + word.len();
-        let starts = !(word.starts_with(is_inner) && text[..at].ends_with(is_inner));
-        if starts && !text[end..].starts_with(is_inner) {
+        if admits(&text[..at]) && !text[end..].starts_with(is_inner) {
             parts.push(&text[start..at]);
             start = end;
         }
     }
     parts.push(&text[start..]);
     parts
+}
+
+fn is_inner(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The path that `text` ends in the middle of, without an option such as `-I` before it.
+fn path_at_end(text: &str) -> &str {
+    let rest = text.trim_end_matches(|c| is_inner(c) || "/.+-".contains(c));
+    // JSON writes a line's end as a backslash and a letter.
+    let word = &text[rest.len()..];
+    let word = word
+        .strip_prefix(['n', 'r', 't'])
+        .filter(|_| rest.ends_with('\\'))
+        .unwrap_or(word);
+    match word.starts_with('-') {
+        true => word.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '-'),
+        false => word,
+    }
+}
+
+fn starts_a_path(before: &str) -> bool {
+    path_at_end(before).chars().all(|c| c == '/')
+}
+
+impl Secret {
+    /// Paths within a project are the same for everyone, whatever their parts are called.
+    fn around<'t>(&self, text: &'t str, written: &str) -> Vec<&'t str> {
+        let leads_outside = |before: &str| {
+            ["/", ".."]
+                .iter()
+                .any(|it| path_at_end(before).starts_with(it))
+        };
+        around(text, written, |before| {
+            starts_a_path(before) || (self.variable == "USER" && leads_outside(before))
+        })
+    }
 }
 
 fn in_json(text: &str) -> String {
@@ -102,7 +149,9 @@ fn in_json(text: &str) -> String {
 /// JSON with markers in place of the secrets.
 pub fn conceal(json: String) -> String {
     (SECRETS.iter()).fold(json, |json, secret| {
-        around(&json, &in_json(&secret.text)).join(secret.marker)
+        secret
+            .around(&json, &in_json(&secret.text))
+            .join(secret.marker)
     })
 }
 
@@ -116,29 +165,43 @@ pub fn reveal(json: &str) -> Cow<'_, str> {
     })
 }
 
-/// The record as it is stored.
-pub fn line(record: &Record) -> serde_json::Result<String> {
-    let message = record.message.map(|message| {
+/// Names variables in the record's message and shell line, in place of their values.
+pub fn hide(record: &mut Record) {
+    record.message = record.message.map(|message| {
         let hide = |text: String, (value, name): &(String, String)| {
-            around(&text, value).join(&format!("${name}"))
+            let starts = |before: &str| match value.starts_with('/') {
+                true => starts_a_path(before),
+                false => !(value.starts_with(is_inner) && before.ends_with(is_inner)),
+            };
+            around(&text, value, starts).join(&format!("${name}"))
         };
-        VALUES.iter().fold(message.to_string(), hide).into()
+        without_pieces(&VALUES.iter().fold(message.to_string(), hide)).into()
     });
-    let replay = record.replay.map(|replay| {
+    record.replay = record.replay.map(|replay| {
         let hide = |line: String, secret: &Secret| {
             let slash = if secret.marker.starts_with('/') {
                 "/"
             } else {
                 ""
             };
-            with_variable(around(&line, &secret.text), slash, secret.variable)
+            with_variable(secret.around(&line, &secret.text), slash, secret.variable)
         };
         SECRETS.iter().fold(replay.to_string(), hide).into()
     });
-    serde_json::to_string(&Record {
-        message,
-        replay,
-        ..record.clone()
-    })
-    .map(conceal)
+}
+
+/// A message is an excerpt, and may have cut a value short.
+fn without_pieces(message: &str) -> String {
+    let (mut text, mut hidden_until) = (String::new(), 0);
+    for (at, c) in message.char_indices() {
+        let piece = message.as_bytes().get(at..at + PIECE_BYTES);
+        match piece.and_then(|piece| PIECES.get(piece)) {
+            Some(name) => {
+                text.extend(["$", name].into_iter().filter(|_| at >= hidden_until));
+                hidden_until = at + PIECE_BYTES;
+            }
+            None => text.extend((at >= hidden_until).then_some(c)),
+        }
+    }
+    text
 }

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{FORMAT, Record, StoreError, private};
+use crate::source_files::has_extension;
 
 pub const EXTENSION: &str = "jsonl";
 
@@ -66,6 +67,12 @@ pub fn drop_copies(records: &mut Vec<Record>) {
     records.retain(|_| first.next() == Some(true));
 }
 
+/// macOS leaves a `._` file beside each one that it copies.
+pub fn is_record_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    has_extension(path, &[EXTENSION]) && !name.starts_with(b"._")
+}
+
 /// One experiment's record files, in name order.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
     let mut paths = fs::read_dir(folder)
@@ -75,10 +82,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
                 .collect::<io::Result<Vec<_>>>()
         })
         .map_err(StoreError::reading(folder))?;
-    paths.retain(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == EXTENSION)
-    });
+    paths.retain(|path| is_record_file(path));
     paths.sort();
     Ok(paths)
 }

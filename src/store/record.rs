@@ -199,9 +199,23 @@ impl Record {
         }
     }
 
+    /// The cost; for a time that is too short to trust, the most that it can be.
+    pub fn bounded_cost(&self) -> Option<f64> {
+        match self.too_short() {
+            true => {
+                Some(self.shortest_trusted_s()).filter(|it| *it > 0.0 && self.objective.is_none())
+            }
+            false => self.cost(),
+        }
+    }
+
+    fn shortest_trusted_s(&self) -> f64 {
+        TRUSTED_STEPS * self.resolution_s.unwrap_or(0.0)
+    }
+
     /// Whether the time is zero, or so near the timer's resolution that it gives no speedup.
     pub fn too_short(&self) -> bool {
-        let floor = TRUSTED_STEPS * self.resolution_s.unwrap_or(0.0);
+        let floor = self.shortest_trusted_s();
         self.time_s.is_some_and(|time| time <= 0.0 || time < floor)
     }
 

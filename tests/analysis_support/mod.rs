@@ -17,6 +17,7 @@ use std::process::Command;
 
 use optional::required;
 pub use optional::shared;
+#[allow(unused_imports, reason = "each test program uses a part")]
 pub use results::*;
 use tempfile::TempDir;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::analysis::units::counted;
-use crate::analysis::{Filter, Identity};
+use crate::analysis::{Analysis, Filter, Identity};
 use crate::cli::exit::{Exit, note};
 use crate::cli::sources::Sources;
 use crate::formats::{Found, ml};
-use crate::prediction::{Example, Grouping, Model, Prediction, Set, gather, uses_features};
+use crate::prediction::{Example, Grouping, Model, Noise, Prediction, Set, gather, uses_features};
 use crate::report::inert;
 
 pub enum Source {
@@ -49,19 +49,25 @@ impl Source {
                 set.examples.retain(|example| admits(&example.identity));
                 set
             }
-            Source::Results(found) => {
-                let (set, notes) = gather(&found.analysis(filters), admits);
-                notes
-                    .iter()
-                    .for_each(|line| note(format_args!("note: {}", inert(line))));
-                set
-            }
+            Source::Results(found) => gathered(&found.analysis(filters), admits),
         }
     }
 
     /// A set for each compiler and machine.
     pub fn sets(&self, filters: &[Filter]) -> Result<Vec<Set>, Exit> {
-        let sets = Vec::from_iter(self.set(filters, |_| true).by_toolchain().into_values());
+        let mut sets = match self {
+            Source::Tables(_) => {
+                Vec::from_iter(self.set(filters, |_| true).by_toolchain().into_values())
+            }
+            // Each has a baseline of its own.
+            Source::Results(found) => {
+                let analysis = found.analysis(filters);
+                let all = analysis.benchmarks.iter().map(|it| it.identity.toolchain());
+                let of = |own| gathered(&analysis, |identity| identity.toolchain() == own);
+                BTreeSet::from_iter(all).into_iter().map(of).collect()
+            }
+        };
+        sets.retain(|set| !set.examples.is_empty());
         let which = if filters.is_empty() {
             "there"
         } else {
@@ -85,6 +91,12 @@ impl Source {
             ))
         })
     }
+}
+
+fn gathered(analysis: &Analysis, admits: impl Fn(&Identity) -> bool) -> Set {
+    let (set, notes) = gather(analysis, Noise::Removed, admits);
+    (notes.iter()).for_each(|line| note(format_args!("note: {}", inert(line))));
+    set
 }
 
 /// Such as `GCC 12.2.0 on Zen`.

@@ -1,7 +1,8 @@
 //! Reads a set from its CSV files, ours or anybody's of the same shape.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
@@ -10,6 +11,9 @@ use crate::analysis::{DEFAULT_THRESHOLD, Identity, Outcome};
 use crate::formats::Unreadable;
 use crate::prediction::{BASELINE, Example, Set, Solution};
 use crate::value::Name;
+
+/// A baseline that was measured twice may be this far from 1.
+const BASELINE_NOISE: f64 = 0.1;
 
 type Examples = IndexMap<String, Example>;
 
@@ -20,17 +24,30 @@ pub type Described = (String, Vec<(Name, f64)>);
 pub fn is_set(folder: &Path) -> bool {
     ["reactions.csv", "groups.csv", "reactions.parquet"]
         .iter()
-        .any(|name| folder.join(name).exists())
+        .any(|name| table(folder, name).exists())
+}
+
+/// The file of this name, in any letter case.
+fn table(folder: &Path, name: &str) -> PathBuf {
+    let exact = folder.join(name);
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let like = entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name));
+    like.filter(|_| !exact.exists())
+        .map_or(exact, |entry| entry.path())
 }
 
 pub fn read(folder: &Path) -> Result<Set, Unreadable> {
     let mut set = Set {
-        solutions: solutions(&folder.join("solutions.csv"))?,
+        solutions: solutions(&table(folder, "solutions.csv"))?,
         ..Set::default()
     };
-    let mut examples = groups(&folder.join("groups.csv"))?;
-    reactions(&folder.join("reactions.csv"), &set.solutions, &mut examples)?;
-    let path = folder.join("features.csv");
+    let mut examples = groups(&table(folder, "groups.csv"))?;
+    reactions(
+        &table(folder, "reactions.csv"),
+        &set.solutions,
+        &mut examples,
+    )?;
+    let path = table(folder, "features.csv");
     if path.exists() {
         let sheet = Sheet::read(&path, "workload")?;
         let (workload, columns) = (sheet.column("workload")?, feature_columns(&sheet));
@@ -54,18 +71,21 @@ pub fn read(folder: &Path) -> Result<Set, Unreadable> {
 }
 
 /// Gives each program the application that an earlier export's `groups.csv` was edited to name.
-pub fn keep_applications(folder: &Path, set: &mut Set) -> Result<(), Unreadable> {
+/// `known` keeps them by program, also for those that an export leaves out.
+pub fn keep_applications(
+    folder: &Path,
+    known: &mut BTreeMap<Name, Name>,
+    set: &mut Set,
+) -> Result<(), Unreadable> {
     let path = folder.join("groups.csv");
     if path.exists() {
         let earlier = groups(&path)?.into_values();
-        let named = BTreeMap::from_iter(
-            earlier.map(|example| (example.identity.program, example.application)),
-        );
-        for example in &mut set.examples {
-            example.application = *named
-                .get(&example.identity.program)
-                .unwrap_or(&example.application);
-        }
+        known.extend(earlier.map(|example| (example.identity.program, example.application)));
+    }
+    for example in &mut set.examples {
+        example.application = *known
+            .get(&example.identity.program)
+            .unwrap_or(&example.application);
     }
     Ok(())
 }
@@ -114,6 +134,13 @@ fn solutions(path: &Path) -> Result<Vec<Solution>, Unreadable> {
     let (number, flags) = (sheet.column("solution")?, sheet.column("flags")?);
     let mut solutions = BTreeMap::new();
     for row in sheet.rows() {
+        let text = row.text(flags);
+        // A spreadsheet takes a flag for a formula.
+        if text.starts_with('#') || text.parse::<f64>().is_ok() {
+            return Err(row.wrong(flags, "flags, which a spreadsheet must import as text"));
+        } else if text.contains('\n') {
+            return Err(row.error("a quote in `flags` is not closed on its line"));
+        }
         if solutions
             .insert(row.whole(number)?, row.text(flags).into())
             .is_some()
@@ -195,6 +222,9 @@ fn reactions(
                 speedup,
                 "a ratio above 0, or nothing where it was not measured",
             ));
+        }
+        if position == BASELINE && value.is_some_and(|value| (value - 1.0).abs() > BASELINE_NOISE) {
+            return Err(row.wrong(speedup, "1 for solution 0, which the speedups are over"));
         }
         if position != BASELINE
             && example

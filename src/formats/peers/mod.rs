@@ -68,6 +68,10 @@ pub(super) fn read(paths: &[PathBuf], found: &mut Found) {
     }
 }
 
+pub(super) fn fingerprint(experiment: Name) -> Name {
+    format!("imported:{experiment}").into()
+}
+
 /// Gives the records, and what was wrong with the rest.
 fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>), Problem> {
     let document = Document::open(path)?;
@@ -76,7 +80,7 @@ fn read_file(path: &Path, experiment: Name) -> Result<(Vec<Record>, Vec<String>)
         run: experiment,
         experiment,
         program: experiment,
-        fingerprint: format!("imported:{experiment}").into(),
+        fingerprint: fingerprint(experiment),
         ..Record::default()
     };
     let convert: Box<dyn Fn(Object) -> Result<Record, Problem>> = match document.list {

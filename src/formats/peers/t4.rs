@@ -151,7 +151,7 @@ impl Written {
             measurements: measurements
                 .map(|(name, value, unit)| Measurement { name, value, unit })
                 .collect(),
-            objectives: ["time"],
+            objectives: [record.objective.map_or("time", |it| it.name.as_str())],
         }
     }
 }

@@ -88,6 +88,7 @@ impl Shape<'_> {
             access,
             memory,
             comparison,
+            tolerance,
             ..
         } = *buffer;
         Ok(Buffer {
@@ -98,6 +99,7 @@ impl Shape<'_> {
             access,
             memory,
             comparison,
+            tolerance,
             expected,
         })
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::headers;
 use super::protocol::{Call, Geometry, Passed, Program};
 use super::sources::{Sources, identifiers};
 use crate::space::expr::Expr;
@@ -76,12 +77,19 @@ impl<'a> Caller<'a> {
     pub fn call(&self, trial: &Trial) -> Result<Call, Failure> {
         let (launch, values) = (self.launch, self.experiment.values(trial));
         let plain = |template: &Template| template.plain(&values, |_| Vec::new());
-        let options: Vec<String> = self
-            .spec
-            .options
-            .iter()
-            .map(plain)
-            .collect::<Result<_, _>>()?;
+        let mut options = Vec::new();
+        for template in &self.spec.options {
+            let option = plain(template)?;
+            // A value such as `unsigned int` belongs to its define.
+            let is_one_define = template.text.starts_with("-D")
+                && !template.text.contains(char::is_whitespace)
+                && !option.contains(" -");
+            match is_one_define {
+                true => options.push(option.replace(char::is_whitespace, " ")),
+                false => options.extend(option.split_whitespace().map(str::to_owned)),
+            }
+        }
+        let named = headers::folders_in(&options, &self.experiment.folder);
         let program = Program {
             preamble: self
                 .experiment
@@ -96,12 +104,8 @@ impl<'a> Caller<'a> {
                 .collect(),
             source: self.sources.joined.clone(),
             name: plain(&launch.name)?,
-            options: options
-                .iter()
-                .flat_map(|option| option.split_whitespace())
-                .map(str::to_owned)
-                .collect(),
-            include: self.sources.include.clone(),
+            options,
+            include: [named, self.sources.include.clone()].concat(),
         };
         let geometry = Geometry {
             dimensions: launch.extent.len().max(launch.local.len()),

@@ -1,7 +1,6 @@
 //! Finds the device, and turns its limits into constraints.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::time::Duration;
 
 use super::link::Link;
@@ -34,7 +33,7 @@ pub fn list(api: Api, host: Host) -> Result<Vec<Device>, TargetError> {
         timeout: Duration::MAX,
         cancel: host.cancel,
     };
-    match Link::start(host, Path::new("/"))?.ask(&Request::List(api), limit) {
+    match Link::start(host)?.ask(&Request::List(api), limit) {
         Ok(Reply::Devices(devices)) => Ok(devices),
         Ok(Reply::Trouble(Trouble::Unavailable(cause))) => Err(TargetError::Device(cause)),
         _ => Err(TargetError::Device(format!(

@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -36,7 +35,7 @@ pub enum Silence {
 }
 
 impl<'a> Link<'a> {
-    pub fn start(host: Host<'a>, folder: &Path) -> io::Result<Self> {
+    pub fn start(host: Host<'a>) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(TICK))?;
         // This very program, even where its file has since been replaced.
@@ -44,7 +43,8 @@ impl<'a> Link<'a> {
         command
             .arg0("tunewright-worker")
             .env(MARK, "1")
-            .current_dir(folder)
+            // PoCL seeks headers here before all other places.
+            .current_dir("/")
             .env("TMPDIR", host.supervisor.scratch());
         // A worker has one stream. NVIDIA's driver would set up queues for eight, which is most of
         // the time that many workers take to start.

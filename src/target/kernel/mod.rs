@@ -6,6 +6,7 @@ mod calls;
 pub mod devices;
 mod driver;
 mod element;
+pub mod headers;
 mod link;
 mod npy;
 mod protocol;
@@ -113,7 +114,6 @@ impl<'a> Kernel<'a> {
             buffers,
             reference: is_needed.then_some(call),
             reference_is_baseline: self.reference.is_none(),
-            tolerance: self.spec.tolerance,
         });
         // A larger dataset leaves room for fewer workers, one of which is at work.
         let spare = self.max_workers() / self.stations.len() - 1;

@@ -146,7 +146,6 @@ pub struct Dataset {
     pub reference: Option<Call>,
     /// Then its failures are the baseline's own.
     pub reference_is_baseline: bool,
-    pub tolerance: Option<Tolerance>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,6 +158,7 @@ pub struct Buffer {
     pub memory: Memory,
     pub comparison: Comparison,
     pub expected: Option<Content>,
+    pub tolerance: Option<Tolerance>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

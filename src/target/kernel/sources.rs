@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::source_files::code_with_headers;
+use super::headers;
 use crate::spec::{Api, Experiment, KernelSpec, Launch, Mistake};
 use crate::target::TargetError;
 
@@ -53,8 +53,8 @@ impl Sources {
             text += &format!("#line 1 \"{name}\"\n{}\n", decode(&bytes));
         }
 
-        let mut include = spec.include_folders(&experiment.folder);
-        let files = code_with_headers(paths.clone(), &include);
+        let mut include = headers::folders(experiment, spec, launch);
+        let files = headers::files(experiment, spec, paths.clone());
         let (mut hash, mut words) = (Xxh3::new(), HashSet::new());
         let (mut has_a_mark, mut names_ours) = (false, false);
         for path in &files {

@@ -69,7 +69,7 @@ impl<'a, 'k> KernelWorker<'a, 'k> {
         let mut link = self
             .link
             .take()
-            .map_or_else(|| Link::start(kernel.host, &kernel.experiment.folder), Ok)?;
+            .map_or_else(|| Link::start(kernel.host), Ok)?;
         let crashed = if matches!(request, Request::Build(_)) {
             Status::BuildFailed
         } else {

@@ -39,7 +39,7 @@ pub fn on_programs(failure: &Failure, site: &Site) -> Option<String> {
         };
         within(&site.dir, "{dir}").or_else(|| within(&site.folder, "."))
     };
-    let products = site.products();
+    let products = site.products("");
     let programs = products
         .files()
         .filter(|path| is_program(path))

@@ -22,6 +22,9 @@ static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
+static OBJECT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\.(?:o|a|rlib)\b|\s-L").expect("the pattern is valid"));
+
 /// Symbols through which a program starts threads.
 static THREADS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("pthread_create|thrd_create|GOMP_parallel|__kmpc_fork|_M_start_thread|libtbb")
@@ -35,15 +38,16 @@ pub struct Products {
 }
 
 impl Products {
-    pub fn among(mut files: Vec<PathBuf>, root: &Path) -> Self {
+    pub fn among(mut files: Vec<PathBuf>, root: &Path, run: &str) -> Self {
         let is_product = |path: &PathBuf| {
             let inner = Path::new("/").join(path.strip_prefix(root).unwrap_or(path));
             !BOOKKEEPING.is_match(inner.as_os_str().as_encoded_bytes())
         };
-        // Without a program or a library, an object may be what the run is given.
-        if files
-            .iter()
-            .any(|path| is_product(path) && is_compiled(path))
+        // A run may be given an object: when it says so, or there is no program or library.
+        if !OBJECT.is_match(run.as_bytes())
+            && files
+                .iter()
+                .any(|path| is_product(path) && is_compiled(path))
         {
             files.retain(is_product);
         }

@@ -147,12 +147,9 @@ impl Job<'_> {
     /// names and its command does not.
     pub fn build_variables(&self) -> impl Iterator<Item = (&str, String)> {
         let spec = self.commands.spec;
-        let is_passed = spec
-            .commands()
-            .any(|command| command.names(Builtin::Cc) || command.names(Builtin::Cxx));
         let both = [("CC", spec.cc.join(" ")), ("CXX", spec.cxx.join(" "))];
         both.into_iter()
-            .filter(move |_| !is_passed && !spec.is_rust && spec.cc != ["cc"])
+            .filter(move |_| spec.exports_the_compiler())
             .chain(
                 self.cargo_lto()
                     .map(|(_, kind)| ("CARGO_PROFILE_RELEASE_LTO", kind.to_owned())),

@@ -3,24 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 use std::time::Duration;
-
-use regex::Regex;
 
 use super::profile::Profiler;
 use super::shell::IN_ENGLISH;
 use crate::flags::Family;
 use crate::process::{Ending, Limit};
 use crate::source_files::hash_file;
-use crate::spec::{Builtin, Experiment, Mistake, ProgramSpec, Template};
+use crate::spec::{Experiment, Mistake, ProgramSpec};
 use crate::target::{Host, TargetError};
-
-/// A compiler that a build command names outright.
-static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s;&|(=])((?:[\w./+-]*[/-])?(?:gcc|g\+\+|clang\+\+|clang|cc|c\+\+|gfortran|rustc|nvcc|icx)(?:-[\d.]+)?)(?:\s|$)")
-        .expect("the pattern is valid")
-});
 
 pub struct Compiler {
     /// Such as `GCC 12.2.0`.
@@ -38,37 +29,13 @@ pub struct Answer {
     pub stderr: String,
 }
 
-/// Whether the command is one call of a compiler, so that it shows all that the build does.
-pub(super) fn calls_only_a_compiler(command: &Template) -> bool {
-    let text = command.text.trim();
-    let starts_with_one = ["{cc} ", "{cxx} "]
-        .iter()
-        .any(|name| text.starts_with(name))
-        || DRIVER
-            .captures(text)
-            .is_some_and(|found| text.starts_with(&found[1]));
-    starts_with_one && !text.replace("\\\n", " ").contains([';', '&', '|', '\n'])
-}
-
 /// The compiler that the spec's commands use, if they use one.
 pub fn find(
     experiment: &Experiment,
     spec: &ProgramSpec,
     host: Host,
 ) -> Result<Option<Compiler>, TargetError> {
-    let named = |builtin| spec.commands().any(|command| command.names(builtin));
-    let spelt_out = spec
-        .build
-        .as_ref()
-        .and_then(|build| DRIVER.captures(&build.text));
-    let (driver, required) = match spelt_out {
-        _ if named(Builtin::Cc) => (spec.cc.clone(), true),
-        _ if named(Builtin::Cxx) => (spec.cxx.clone(), true),
-        Some(found) if !spec.is_rust => (vec![found[1].to_owned()], false),
-        // Make and CMake use the system's compiler unless they are told otherwise.
-        _ if spec.build.is_some() => (spec.cc.clone(), false),
-        _ => (Vec::new(), false),
-    };
+    let (driver, required) = (spec.driver(), spec.passes_the_compiler());
     match identify(&driver, &experiment.folder, host) {
         None if required && !host.cancel.is_set() => {
             let span = spec

@@ -1,7 +1,5 @@
 //! Finds the time and the metrics in what a run wrote.
 
-use std::ops::Range;
-
 use regex::bytes::Regex;
 use serde_json::Value as Json;
 use serde_json_path::JsonPath;
@@ -9,6 +7,7 @@ use serde_json_path::JsonPath;
 use super::commands::Job;
 use super::number::{self, Number};
 use super::outputs::read_written;
+use super::taken::Taken;
 use crate::process::Finished;
 use crate::spec::{Combine, Locator, Reading, seconds_per};
 use crate::store::{Statistic, Status};
@@ -18,13 +17,11 @@ use crate::target::fault::excerpt;
 /// No timer in use is coarser than this, so a time with fewer digits is taken as exact.
 const COARSEST_STEP_S: f64 = 0.010_001;
 
-/// A run's output, and which parts of its stdout have been read as measurements.
+/// A run's output, and which parts of it have been read as measurements.
 pub struct Streams<'a> {
     finished: &'a Finished,
     job: &'a Job<'a>,
-    matched: Vec<Range<usize>>,
-    /// Stdout as JSON, with null for each field that has been read.
-    blanked: Option<Json>,
+    pub taken: Taken,
 }
 
 impl<'a> Streams<'a> {
@@ -32,8 +29,7 @@ impl<'a> Streams<'a> {
         Streams {
             finished,
             job,
-            matched: Vec::new(),
-            blanked: None,
+            taken: Taken::default(),
         }
     }
 
@@ -82,47 +78,26 @@ impl<'a> Streams<'a> {
         })
     }
 
-    /// Stdout without the measurements, where there were any in it.
-    pub fn into_rest_of_stdout(mut self) -> Option<Vec<u8>> {
-        if let Some(json) = self.blanked {
-            return Some(format!("{json:#}").into_bytes());
-        }
-        self.matched.first()?;
-        self.matched.sort_by_key(|range| range.start);
-        let (stdout, mut rest, mut copied) = (&self.finished.stdout.bytes, Vec::new(), 0);
-        for range in self.matched {
-            rest.extend(&stdout[copied..range.start.max(copied)]);
-            copied = copied.max(range.end);
-        }
-        rest.extend(&stdout[copied..]);
-        Some(rest)
-    }
-
     fn numbers(&mut self, reading: &Reading) -> Result<Result<Vec<Number>, String>, Fault> {
         let Finished { stdout, stderr, .. } = self.finished;
-        let file = match &reading.file {
-            Some(file) => Some(read_written(
-                &self.job.path(file)?,
-                &file.text,
-                Status::Invalid,
-            )?),
-            None => None,
-        };
+        let path = (reading.file.as_ref().map(|file| self.job.path(file))).transpose()?;
+        let file = (path.as_ref().zip(reading.file.as_ref()))
+            .map(|(path, file)| read_written(path, &file.text, Status::Invalid))
+            .transpose()?;
         let text = &file.as_ref().unwrap_or(stdout).bytes;
         let numbers = match &reading.locator {
-            Locator::Regex(regex) if file.is_some() => matches(regex, text),
-            Locator::Regex(regex) if !regex.is_match(text) => matches(regex, &stderr.bytes),
+            Locator::Regex(regex) if file.is_none() && !regex.is_match(text) => {
+                matches(regex, &stderr.bytes)
+            }
             Locator::Regex(regex) => {
-                self.matched
-                    .extend(regex.find_iter(text).map(|found| found.range()));
+                self.taken.of(path).add_matches(regex, text);
                 matches(regex, text)
             }
-            Locator::Json(path) => match documents(text) {
+            Locator::Json(query) => match documents(text) {
                 Err(error) => Err(format!("the output is not JSON: {error}")),
-                Ok(json) if file.is_some() => fields(path, &json),
                 Ok(json) => {
-                    self.blank(path, &json);
-                    fields(path, &json)
+                    self.taken.of(path).add_fields(query, &json);
+                    fields(query, &json)
                 }
             },
         };
@@ -133,17 +108,6 @@ impl<'a> Streams<'a> {
             )),
             false => Ok(numbers),
         }))
-    }
-
-    fn blank(&mut self, path: &JsonPath, documents: &Json) {
-        let blanked = self.blanked.get_or_insert_with(|| documents.clone());
-        for (index, document) in documents.as_array().into_iter().flatten().enumerate() {
-            for place in path.query_located(document).locations() {
-                blanked[index]
-                    .pointer_mut(&place.to_json_pointer())
-                    .map(Json::take);
-            }
-        }
     }
 }
 

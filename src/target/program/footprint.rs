@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::mentions::Mentions;
-use crate::source_files::{hash_file, is_binary, is_code, is_log};
+use crate::source_files::{hash_file, is_binary, is_code, is_foreign, is_log, is_volatile};
 use crate::value::Name;
 
 /// How many entries under one folder are looked at.
@@ -31,14 +31,10 @@ impl Footprint {
         let started = Mentions::of(run).existing(folder).into_iter();
         files.extend(started.filter(|path| is_binary(path)));
 
-        let is_foreign = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() > 0 && (name == ".git" || name.starts_with("tunewright-"))
-        };
         for root in folders.iter().map(PathBuf::as_path).chain([folder]) {
             let entries = walkdir::WalkDir::new(root)
                 .into_iter()
-                .filter_entry(|entry| !is_foreign(entry));
+                .filter_entry(|entry| entry.depth() == 0 || !is_foreign(entry.path()));
             let paths = entries
                 .take(WATCHED_ENTRIES)
                 .flatten()
@@ -52,15 +48,10 @@ impl Footprint {
                 .filter(|file| file.is_file() && file.len() > 0)?;
             Some((path, file.modified().ok()))
         };
-        let is_the_kernels = |path: &PathBuf| {
-            ["/dev/std", "/dev/fd/", "/proc/", "/sys/"]
-                .iter()
-                .any(|start| path.to_string_lossy().starts_with(start))
-        };
         Footprint(
             files
                 .into_iter()
-                .filter(|path| !is_the_kernels(path))
+                .filter(|path| !is_volatile(path))
                 .filter_map(stamp)
                 .collect(),
         )

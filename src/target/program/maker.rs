@@ -8,14 +8,13 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::commands::{Commands, Job};
-use super::compiler::calls_only_a_compiler;
 use super::placing::Place;
 use super::profile::{self, Profiler, Readers};
 use super::shell::{Shell, Step};
 use super::site::Site;
 use super::witness::{self, Witness};
 use crate::process::Limit;
-use crate::spec::{Builtin, Template, Trial};
+use crate::spec::{Builtin, Mistake, Template, Trial, calls_only_a_compiler};
 use crate::store::Status;
 use crate::target::{Build, Fault, TargetError};
 
@@ -37,13 +36,12 @@ impl<'a> Maker<'a> {
         profiler: Profiler,
     ) -> Result<Self, TargetError> {
         let Commands { experiment, spec } = commands;
-        let hides_calls = spec
-            .build
-            .as_ref()
-            .is_some_and(|build| build.names(Builtin::Flags) && !calls_only_a_compiler(build));
-        let named = spec.cc.iter().take(1).chain(spec.cxx.iter().take(1));
-        let witness = (hides_calls && experiment.flag_sets.vary() && !spec.is_rust)
-            .then(|| Witness::install(shell.host.supervisor.scratch(), named));
+        let hides_calls = |build: &Template| {
+            let takes_flags = build.names(Builtin::Flags) && experiment.flag_sets.vary();
+            !calls_only_a_compiler(build) && (takes_flags || spec.exports_the_compiler())
+        };
+        let witness = (spec.build.as_ref().is_some_and(hides_calls) && !spec.is_rust)
+            .then(|| Witness::install(shell.host.supervisor.scratch(), spec.driver_words()));
         Ok(Maker {
             commands,
             shell,
@@ -76,7 +74,7 @@ impl<'a> Maker<'a> {
             }
         };
         let (products, exe) = (
-            site.products(),
+            site.products(&self.commands.spec.run.text),
             self.commands.at(trial, &site).file(Builtin::Exe),
         );
         facts.binary_hash = products.hash()?;
@@ -140,34 +138,43 @@ impl<'a> Maker<'a> {
         limit: Limit,
     ) -> Result<Build, Fault> {
         let start = Instant::now();
-        let Commands { experiment, .. } = self.commands;
+        let Commands { experiment, spec } = self.commands;
         let (flags, log) = (experiment.flags(trial), site.root().join("calls"));
         // Only other flags than the baseline's show whether a build takes them or has its own.
         let is_telling = flags != experiment.flag_sets.baseline() && command.names(Builtin::Flags);
+        // Outside a copy, CMake would remember the witness as the user's compiler.
+        let is_first_of_a_choice =
+            spec.exports_the_compiler() && self.place.get().is_none() && site.copy().is_some();
+        let witness = (self.witness.as_ref()).filter(|_| is_telling || is_first_of_a_choice);
         let mut job = self.commands.at(trial, site);
-        job.environment.extend(
-            self.witness
-                .iter()
-                .filter(|_| is_telling)
-                .flat_map(|witness| witness.environment(log.clone())),
-        );
-        let remark = || {
-            let calls = match self.witness {
-                Some(_) => fs::read_to_string(&log).ok(),
-                None => self
-                    .commands
-                    .at(trial, site)
-                    .command(command)
-                    .ok()
-                    .filter(|_| calls_only_a_compiler(command)),
-            };
-            witness::remark(flags, &calls.filter(|_| is_telling)?)
-        };
+        let own_call = job
+            .command(command)
+            .ok()
+            .filter(|_| calls_only_a_compiler(command));
+        job.environment
+            .extend(witness.iter().flat_map(|it| it.environment(log.clone())));
         let built = match self.commands.trainer(trial) {
             Some(trainer) => self.guide(site, command, job, &trainer, limit),
             None => self.step(Step::Build, command, &job, limit),
         };
-        match (built, remark()) {
+        let calls = witness.map_or(own_call, |_| fs::read_to_string(&log).ok());
+        let calls = calls.unwrap_or_default();
+        let stranger = witness.and_then(|witness| witness.stranger(&calls));
+        let stranger = stranger.map(|other| {
+            format!(
+                "the build compiles with {other}, and not with {}",
+                spec.driver().join(" ")
+            )
+        });
+        let advice =
+            "pass it as `make CC=\"{cc}\"`, or name the build's own as `compiler` in [flags]";
+        if let Some(problem) = stranger.as_ref().filter(|_| is_first_of_a_choice) {
+            let mistake = Mistake::new(command.span.clone(), problem).help(advice);
+            return Err(TargetError::from(experiment.source.error(mistake)).into());
+        }
+        let remark = (stranger.map(|problem| format!("{problem}; {advice}")))
+            .or_else(|| witness::remark(flags, &calls).filter(|_| is_telling));
+        match (built, remark) {
             (Err(Fault::Failed(mut failure)), Some(remark)) => {
                 failure.message += &format!("\n({remark})");
                 Err(failure.into())

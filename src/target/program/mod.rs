@@ -18,6 +18,7 @@ mod profile;
 mod replay;
 mod shell;
 mod site;
+mod taken;
 mod tree;
 mod witness;
 
@@ -131,8 +132,8 @@ impl<'a> Program<'a> {
         let metrics = metrics.collect::<Result<_, Fault>>()?;
 
         let wall = finished.wall;
-        let stdout = streams.into_rest_of_stdout();
-        let mut outputs = Outputs::collect(&spec.check, stdout, finished.stdout, &job)?;
+        let taken = streams.taken;
+        let mut outputs = Outputs::collect(&spec.check, taken, finished.stdout, &job)?;
         outputs.leave_out(built.site.name());
         let reference = self.references[trial.workload].get_or_init(|| outputs.clone());
         let check = outputs.check(reference, &spec.check, &self.shell, &job, limit)?;

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::commands::Job;
 use super::compare::difference;
 use super::shell::{Shell, Step};
+use super::taken::Taken;
 use crate::process::{Capture, Limit};
 use crate::spec::{Builtin, Check};
 use crate::store::Status;
@@ -73,54 +74,31 @@ pub fn read_written(path: &Path, name: &str, status: Status) -> Result<Capture, 
 }
 
 impl Outputs {
-    /// `rest` is stdout without the measurements, where it had any.
     pub fn collect(
         check: &Check,
-        rest: Option<Vec<u8>>,
+        mut taken: Taken,
         stdout: Capture,
         job: &Job,
     ) -> Result<Self, Fault> {
-        let mut outputs = Outputs {
-            compared: Vec::new(),
-            stdout: Vec::new(),
+        let mut rest = |file, whole: Capture| Capture {
+            bytes: taken.of(file).rest(whole.bytes, &check.ignore),
+            ..whole
         };
-        if check.command.is_some() {
-            outputs.stdout = stdout.bytes.clone();
-        }
-        if check.stdout {
-            outputs.compared.push((
-                "stdout".to_owned(),
-                Capture {
-                    bytes: rest.unwrap_or(stdout.bytes),
-                    ..stdout
-                },
-            ));
-        }
+        let whole = check.command.as_ref().map(|_| stdout.bytes.clone());
+        let mut compared = Vec::from_iter(
+            check
+                .stdout
+                .then(|| ("stdout".to_owned(), rest(None, stdout))),
+        );
         for file in &check.files {
-            outputs.compared.push((
-                file.text.clone(),
-                read_written(&job.path(file)?, &file.text, Status::WrongOutput)?,
-            ));
+            let path = job.path(file)?;
+            let whole = read_written(&path, &file.text, Status::WrongOutput)?;
+            compared.push((file.text.clone(), rest(Some(path), whole)));
         }
-        for (_, capture) in outputs
-            .compared
-            .iter_mut()
-            .filter(|_| !check.ignore.is_empty())
-        {
-            let lines = capture.bytes.split_inclusive(|byte| *byte == b'\n');
-            let is_ignored = |line: &[u8]| {
-                check
-                    .ignore
-                    .iter()
-                    .any(|pattern| pattern.is_match(line.strip_suffix(b"\n").unwrap_or(line)))
-            };
-            capture.bytes = lines
-                .filter(|line| !is_ignored(line))
-                .flatten()
-                .copied()
-                .collect();
-        }
-        Ok(outputs)
+        Ok(Outputs {
+            compared,
+            stdout: whole.unwrap_or_default(),
+        })
     }
 
     /// Takes the name of the build's own folder out, as a program may print where it is.

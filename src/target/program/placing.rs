@@ -8,23 +8,16 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::compiler::calls_only_a_compiler;
 use super::footprint::Footprint;
 use super::maker::Maker;
 use super::site::Site;
 use super::tree::Tree;
 use crate::fingerprint::Files;
-use crate::mentions::Mentions;
+use crate::mentions::{Mentions, calls_a_build_tool};
 use crate::process::Limit;
-use crate::source_files::{has_extension, is_code};
-use crate::spec::{Builtin, Mistake, Template, Trial};
+use crate::source_files::{is_code, is_log, is_makefile, is_source};
+use crate::spec::{Builtin, Mistake, Template, Trial, calls_only_a_compiler};
 use crate::target::{Build, Fault, TargetError};
-
-/// These keep files beside the sources, and skip what they find built.
-static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s;&|(/])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)]|$)")
-        .expect("the pattern is valid")
-});
 
 static UPWARDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:\.\./)+\w[\w.+-]*").expect("the pattern is valid"));
@@ -49,7 +42,7 @@ impl Maker<'_> {
         let origin = self.footprint(trial, self.folder())?;
         let has_own_folder = command.names(Builtin::Exe) || command.names(Builtin::Dir);
         let (is_tool, in_place) = (
-            BUILD_TOOL.is_match(&command.text),
+            calls_a_build_tool(&command.text),
             self.commands.spec.in_place,
         );
         let may_write_in_tree = !in_place && (!has_own_folder || !calls_only_a_compiler(command));
@@ -62,6 +55,7 @@ impl Maker<'_> {
             match self.build_at(&site, command, trial, limit) {
                 Ok(facts) => {
                     let needs_copy = (is_tool && has_own_folder)
+                        || site.written().iter().any(|(path, _)| !is_log(path))
                         || self.has_written(trial, &site.folder, &before)?;
                     if needs_copy && !self.has_written(trial, self.folder(), &origin)? {
                         return Ok((copies, site, facts));
@@ -109,7 +103,7 @@ impl Maker<'_> {
             .is_some())
     }
 
-    /// The spec's folder, and those beside or above it that the build names or finds code in.
+    /// The spec's folder, and those outside it that the build names or finds code in.
     fn tree(&self, trial: &Trial) -> Option<Tree> {
         let folder = self.folder().canonicalize().ok()?;
         let (build, run) = self.commands.shared_parts(trial).ok()?;
@@ -134,7 +128,12 @@ impl Maker<'_> {
             .filter_map(|path| path.parent())
             .chain(named)
             .filter(leads_up);
-        let folders: BTreeSet<PathBuf> = beside
+        // Objects go beside their sources, and so through a link into the user's own folder.
+        let sources = files.all().into_iter().filter(|path| is_source(path));
+        let homes = BTreeSet::from_iter(sources.filter_map(|path| path.parent()));
+        let linked = (homes.into_iter().flat_map(Path::ancestors))
+            .filter(|path| path.starts_with(self.folder()) && path.is_symlink());
+        let folders: BTreeSet<PathBuf> = (beside.chain(linked))
             .flat_map(fs::canonicalize)
             .chain([folder.clone()])
             .collect();
@@ -148,11 +147,7 @@ impl Maker<'_> {
 
 /// The folders beside its own that a Makefile names, such as `../obj`.
 fn folders_beside(path: &Path) -> Vec<PathBuf> {
-    let is_makefile = has_extension(path, &["mk"])
-        || path
-            .file_name()
-            .is_some_and(|name| name.eq_ignore_ascii_case("makefile"));
-    let text = is_makefile
+    let text = is_makefile(path)
         .then(|| fs::read_to_string(path).ok())
         .flatten()
         .unwrap_or_default();

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use super::commands::Job;
-use super::compiler::calls_only_a_compiler;
 use super::maker::Maker;
 use crate::quoting::{quote, with_variable};
 use crate::space::expr::EvalError;
-use crate::spec::Trial;
+use crate::spec::{Trial, calls_only_a_compiler};
 
 const DIR: &str = "./tuned";
 

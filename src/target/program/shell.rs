@@ -8,10 +8,8 @@ use crate::store::Status;
 use crate::target::fault::excerpt;
 use crate::target::{Failure, Fault, Host, TargetError};
 
-/// How compilers, allocators and shells report a lack of memory. The kernel's own answer to it
-/// is SIGKILL.
-const OUT_OF_MEMORY: [&str; 7] = [
-    "sigkill",
+/// How compilers, allocators and shells report a lack of memory.
+const OUT_OF_MEMORY: [&str; 6] = [
     "killed",
     "out of memory",
     "cannot allocate memory",
@@ -88,7 +86,7 @@ impl Shell<'_> {
         };
         let said = String::from_utf8_lossy(&said.bytes);
         let mentions = |phrases: &[&str]| {
-            let all = format!("{exit} {said}").to_lowercase();
+            let all = said.to_lowercase();
             phrases.iter().any(|phrase| all.contains(phrase))
         };
         let message = format!(
@@ -103,7 +101,8 @@ impl Shell<'_> {
         Err(Failure {
             status,
             message,
-            out_of_memory: mentions(&OUT_OF_MEMORY),
+            // SIGKILL is the kernel's own answer to it.
+            out_of_memory: exit.ends_with("SIGKILL") || mentions(&OUT_OF_MEMORY),
         }
         .into())
     }

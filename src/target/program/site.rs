@@ -69,7 +69,7 @@ impl Site {
 
     /// The build as if it had been made in `folder`. `None` if its copy has left a trace.
     pub fn without_copy(self, folder: &Path) -> Option<Self> {
-        let is_traceless = self.written().is_empty() && !self.products().mention(&self.copy()?);
+        let is_traceless = self.written().is_empty() && !self.products("").mention(&self.copy()?);
         is_traceless.then(|| Site {
             folder: folder.to_owned(),
             tree: None,
@@ -86,7 +86,8 @@ impl Site {
         tree.written(&copy).into_iter().map(with_copy).collect()
     }
 
-    pub fn products(&self) -> Products {
+    /// `run` is the command that uses them.
+    pub fn products(&self, run: &str) -> Products {
         let in_dir = walkdir::WalkDir::new(&self.dir)
             .sort_by_file_name()
             .into_iter()
@@ -95,7 +96,7 @@ impl Site {
             .map(walkdir::DirEntry::into_path)
             .filter(|path| path.is_file());
         let in_copy = self.written().into_iter().map(|(_, copy)| copy);
-        Products::among(in_dir.chain(in_copy).collect(), self.root())
+        Products::among(in_dir.chain(in_copy).collect(), self.root(), run)
     }
 
     pub fn bytes(&self) -> u64 {

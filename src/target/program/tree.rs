@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::source_files::{has_extension, is_code, is_compiled, is_own_output};
+use crate::store::NOTES;
 
 const MAX_ENTRIES: usize = 200_000;
 
@@ -30,6 +31,8 @@ enum Entry {
     /// With the time that its copy gets.
     File(SystemTime),
     Link(PathBuf),
+    /// A link to this folder of the original, which leads to its copy.
+    Shortcut(PathBuf),
 }
 
 /// What a copy holds, by the original's path.
@@ -48,6 +51,14 @@ fn is_left_out(path: &Path) -> bool {
     is_cache || is_configured || path.ends_with("CMakeCache.txt") || path.ends_with("CMakeFiles")
 }
 
+/// No build writes among our results, or into a Python environment.
+fn is_left_linked(folder: &Path) -> bool {
+    is_own_output(folder)
+        || [NOTES, "pyvenv.cfg"]
+            .iter()
+            .any(|name| folder.join(name).exists())
+}
+
 fn copy_file(from: &Path, to: &Path, time: SystemTime) -> io::Result<()> {
     fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(time))
 }
@@ -62,6 +73,7 @@ impl Tree {
     /// there is too much.
     pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf], pool: &Path) -> Option<Self> {
         let (mut entries, mut data) = (BTreeMap::new(), BTreeSet::new());
+        let is_copied = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         for folder in folders {
             let mut walk = walkdir::WalkDir::new(folder).into_iter();
             while let Some(found) = walk.next() {
@@ -70,14 +82,16 @@ impl Tree {
                 let is_inner = found.depth() > 0;
                 let entry = match found.metadata() {
                     _ if is_inner && is_left_out(path) => None,
-                    _ if is_inner
-                        && kind.is_dir()
-                        && (is_own_output(path) || path.join("pyvenv.cfg").exists()) =>
-                    {
+                    _ if is_inner && kind.is_dir() && is_left_linked(path) => {
                         Some(Entry::Link(path.to_owned()))
                     }
                     _ if kind.is_dir() => Some(Entry::Folder),
-                    _ if kind.is_symlink() => fs::read_link(path).ok().map(Entry::Link),
+                    _ if kind.is_symlink() => match path.canonicalize() {
+                        Ok(real) if real.is_dir() && is_copied(&real) => {
+                            Some(Entry::Shortcut(real))
+                        }
+                        _ => fs::read_link(path).ok().map(Entry::Link),
+                    },
                     Ok(_) if kind.is_file() && is_built(path) => {
                         Some(Entry::File(SystemTime::UNIX_EPOCH + LONG_AGO))
                     }
@@ -144,6 +158,7 @@ impl Tree {
             let made = match entry {
                 Entry::Folder => fs::create_dir_all(copy),
                 Entry::Link(target) => symlink(target, copy),
+                Entry::Shortcut(folder) => symlink(within(root, folder), copy),
                 Entry::File(time) => copy_file(path, &copy, *time),
             };
             // What is gone or private is no part of the build either.

@@ -33,11 +33,12 @@ impl<D: Driver> Expectation<D> {
     pub fn new(
         driver: &D,
         buffer: &Buffer,
-        content: D::Memory,
-        tolerance: Option<Tolerance>,
+        (content, fill): (D::Memory, &D::Memory),
     ) -> Result<Self, Trouble> {
         Ok(Expectation {
-            tolerance: tolerance.map_or_else(|| usual_tolerance(driver, buffer, &content), Ok)?,
+            tolerance: buffer
+                .tolerance
+                .map_or_else(|| usual_tolerance(driver, buffer, [&content, fill]), Ok)?,
             content: match buffer.comparison {
                 Comparison::Sum => Expected::Sum(sum(driver, buffer, &content)?),
                 _ => Expected::Elements(content),
@@ -134,19 +135,21 @@ fn wrapped(difference: i128, element: Element) -> i128 {
 }
 
 /// A sum that nearly cancels keeps the error of its terms. So the absolute part follows the usual
-/// size of the values: a fixed one would pass anything in a buffer of tiny numbers.
+/// size of the values: a fixed one would pass anything in a buffer of tiny numbers. What is still
+/// as it was filled may stand for infinity, and tells nothing of that size.
 fn usual_tolerance<D: Driver>(
     driver: &D,
     buffer: &Buffer,
-    expected: &D::Memory,
+    expected_and_fill: [&D::Memory; 2],
 ) -> Result<Tolerance, Trouble> {
     let mut sizes = Vec::new();
     for first in (0..buffer.length).step_by(buffer.length.div_ceil(SAMPLED).max(SAMPLED)) {
         let count = SAMPLED.min(buffer.length - first);
-        let bytes = read(driver, buffer.element, expected, first, count)?;
-        let values = bytes
-            .chunks(buffer.element.bytes())
-            .map(|one| buffer.element.decode(one));
+        let [expected, fill] =
+            expected_and_fill.map(|memory| read(driver, buffer.element, memory, first, count));
+        let (expected, fill, width) = (expected?, fill?, buffer.element.bytes());
+        let written = (expected.chunks(width).zip(fill.chunks(width))).filter(|(a, b)| a != b);
+        let values = written.map(|(one, _)| buffer.element.decode(one));
         sizes.extend(values.map(f64::abs).filter(|size| size.is_normal()));
     }
     let relative = buffer.element.usual_tolerance();

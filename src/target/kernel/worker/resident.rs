@@ -120,19 +120,14 @@ impl<D: Driver> Resident<D> {
     }
 
     /// Takes the expected contents from the spec, or else from what the reference has just written.
-    pub fn expect(
-        &mut self,
-        driver: &D,
-        checker: &Checker<D>,
-        dataset: &Dataset,
-    ) -> Result<(), Trouble> {
+    pub fn expect(&mut self, driver: &D, checker: &Checker<D>) -> Result<(), Trouble> {
         let mut are_as_filled = Vec::new();
         for held in (self.buffers.iter_mut()).filter(|held| held.buffer.is_checked()) {
             let content = match &held.buffer.expected {
                 Some(content) => upload(driver, &materialise(&held.buffer, content)?)?,
                 None => duplicate(driver, &held.live, held.buffer.bytes())?,
             };
-            let expected = Expectation::new(driver, &held.buffer, content, dataset.tolerance)?;
+            let expected = Expectation::new(driver, &held.buffer, (content, &held.pristine))?;
             let breach = expected.breach(driver, checker, &held.buffer, &held.pristine)?;
             are_as_filled.push(breach.is_none());
             held.expected = Some(expected);

@@ -157,7 +157,7 @@ impl<D: Driver> Session<D> {
             resident.check_guards(&self.driver)?;
         }
         announce(Stage::Setup);
-        resident.expect(&self.driver, &self.checker, dataset)?;
+        resident.expect(&self.driver, &self.checker)?;
         Ok(resident)
     }
 
