@@ -174,6 +174,31 @@ pub enum Content {
     },
 }
 
+impl Program {
+    /// The preamble, led by the options' defines, and the other options. Among options, OpenCL takes
+    /// no define with a space, and in NVRTC one such as `T` breaks the built-in header.
+    pub fn defines_and_options(&self) -> (String, Vec<String>) {
+        let acts_earlier = |option: &String| {
+            let name = option.trim_start_matches('-');
+            ["U", "undefine", "pre-include"]
+                .iter()
+                .any(|it| name.starts_with(it))
+                || name == "include"
+        };
+        let must_stay = self.options.iter().any(acts_earlier);
+        let (mut defines, mut options) = (String::new(), Vec::new());
+        for option in &self.options {
+            // Drivers differ in how they unquote.
+            let moves = option.contains(' ') || !(must_stay || option.contains(['"', '\'', '\\']));
+            match option.strip_prefix("-D").and_then(|it| it.split_once('=')) {
+                Some((name, value)) if moves => defines += &format!("#define {name} {value}\n"),
+                _ => options.push(option.clone()),
+            }
+        }
+        (defines + &self.preamble, options)
+    }
+}
+
 impl Trouble {
     pub fn failed(status: Status, message: impl Into<String>) -> Self {
         Trouble::Failed(Failure::new(status, message))

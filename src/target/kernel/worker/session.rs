@@ -195,12 +195,13 @@ impl<D: Driver> Session<D> {
     fn compile(&self, program: &Program) -> Result<Built<D>, Trouble> {
         let text = std::fs::read_to_string(&program.source)
             .map_err(resident::unreadable(&program.source))?;
-        let text = format!("{}{text}", program.preamble);
+        let (defines, options) = program.defines_and_options();
+        let text = format!("{defines}{text}");
         let start = Instant::now();
         let kernel = self.driver.compile(Source {
             text: &text,
             name: &program.name,
-            options: &program.options,
+            options: &options,
             include: &program.include,
         })?;
         Ok(Built {

@@ -140,13 +140,14 @@ impl Driver for OpenCl {
             .include
             .iter()
             .filter_map(|folder| self.include_option(folder));
-        let (spaced, options): (Vec<_>, Vec<_>) =
-            (source.options.iter().cloned()).partition(|option| option.contains(' '));
-        let options = Vec::from_iter(options.into_iter().chain(includes).chain(verbose));
-        // No driver takes a define with a space among its options.
-        let define = |option: &String| format!("#define {}\n", option[2..].replacen('=', " ", 1));
-        let text = String::from_iter(spaced.iter().map(define)) + source.text;
-        let mut program = Program::create_from_source(&self.context, &text)?;
+        let options: Vec<String> = source
+            .options
+            .iter()
+            .cloned()
+            .chain(includes)
+            .chain(verbose)
+            .collect();
+        let mut program = Program::create_from_source(&self.context, source.text)?;
         let mut build =
             |more: &str| program.build(&[self.device.id()], &(options.join(" ") + more));
         // With that option, NVIDIA's compiler fails on a kernel that has no arguments.
@@ -157,7 +158,7 @@ impl Driver for OpenCl {
             Err(error) => {
                 return Err(build_failed(&format!(
                     "{}\n{error}",
-                    built::in_own_files(&log, &text)
+                    built::in_own_files(&log, source.text)
                 )));
             }
             Ok(()) => {}
