@@ -62,6 +62,7 @@ pub mod flags;
 pub mod formats;
 #[doc(hidden)]
 pub mod machine;
+mod makefile;
 mod mentions;
 #[doc(hidden)]
 pub mod plugin;

@@ -19,19 +19,6 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?:^|[\s;&|(/'"])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)'"]|$)"#,
-    )
-    .expect("the pattern is valid")
-});
-
-/// These find sources that the command does not show, keep files beside them, and skip what they
-/// find built.
-pub fn calls_a_build_tool(command: &str) -> bool {
-    BUILD_TOOL.is_match(command)
-}
-
 type Words = BTreeSet<String>;
 
 #[derive(Default)]
@@ -99,7 +86,15 @@ impl Mentions {
     pub fn existing(&self, folder: &Path) -> BTreeSet<PathBuf> {
         let mut bases = self.bases(folder);
         bases.retain(|base| base.is_dir());
-        let mut paths = resolve(&self.words, &bases);
+        // After `cd build`, a bare `..` is the project itself, and not the folder above it.
+        let is_way_back =
+            |word: &String| !self.entered.is_empty() && word.trim_matches(['.', '/']).is_empty();
+        let (back, others): (Words, Words) = self.words.iter().cloned().partition(is_way_back);
+        let mut paths = [
+            resolve(&others, &bases),
+            resolve(&back, &self.entered(folder)),
+        ]
+        .concat();
         for searched in resolve(&self.searched, &bases) {
             let names = self
                 .libraries
@@ -157,12 +152,16 @@ impl Mentions {
         all.filter(|path| path.is_dir()).collect()
     }
 
-    fn bases(&self, folder: &Path) -> Vec<PathBuf> {
+    /// The folders of `cd`.
+    pub fn entered(&self, folder: &Path) -> Vec<PathBuf> {
         self.entered
             .iter()
             .map(|entered| folder.join(entered))
-            .chain([folder.to_owned()])
             .collect()
+    }
+
+    fn bases(&self, folder: &Path) -> Vec<PathBuf> {
+        [self.entered(folder), vec![folder.to_owned()]].concat()
     }
 }
 

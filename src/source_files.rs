@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use walkdir::{DirEntry, WalkDir};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::formats::winners;
@@ -20,8 +21,8 @@ const SOURCES: [&str; 15] = [
     "c", "cc", "cpp", "cxx", "c++", "cu", "cl", "s", "f", "f77", "f90", "f95", "f03", "m", "hip",
 ];
 const HEADERS: [&str; 9] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def", "tpp"];
-const OTHER_LANGUAGES: [&str; 11] = [
-    "rs", "go", "zig", "java", "py", "sh", "pl", "lua", "js", "jl", "cmake",
+const OTHER_LANGUAGES: [&str; 10] = [
+    "rs", "go", "zig", "java", "py", "sh", "pl", "lua", "js", "jl",
 ];
 
 /// In the order in which Make seeks them.
@@ -88,9 +89,9 @@ pub fn is_build_file(path: &Path) -> bool {
     is_makefile(path) || PROJECT_FILES.iter().any(|name| path.ends_with(name))
 }
 
-/// Whether the file is a program's text in any usual language, or says how to build one.
+/// Whether the file is a program's text in any usual language.
 pub fn is_authored(path: &Path) -> bool {
-    is_code(path) || is_build_file(path) || has_extension(path, &OTHER_LANGUAGES)
+    is_code(path) || has_extension(path, &OTHER_LANGUAGES)
 }
 
 /// Whether the folder is a repository's history, or one of those that builds happen in.
@@ -105,14 +106,24 @@ pub fn is_foreign(folder: &Path) -> bool {
 pub fn is_own_output(folder: &Path) -> bool {
     let state = [NOTES, report::STATE, shard::FOLDER, slurm::FOLDER];
     let is_report = || folder.join("speedups.csv").exists() && folder.join("best.csv").exists();
-    let is_filled_by_us =
-        || folder.ends_with("tuned") || folder.join(report::STATE).is_dir() || is_report();
+    let is_filled_by_us = || {
+        ["tuned", "reports"]
+            .iter()
+            .any(|name| folder.ends_with(name))
+            || folder.join(report::STATE).is_dir()
+            || is_report()
+    };
+    let is_a_tools =
+        |it: &DirEntry| it.file_name() == "CMakeFiles" || it.path().join("CACHEDIR.TAG").exists();
+    let is_the_users = |it: DirEntry| {
+        let is_dispatcher = it.file_name().as_encoded_bytes().ends_with(b"_dispatch.rs");
+        is_source(it.path()) || (has_extension(it.path(), &OTHER_LANGUAGES) && !is_dispatcher)
+    };
     let holds_sources = || {
-        let entries = walkdir::WalkDir::new(folder).into_iter();
-        let mut entries = entries
-            .filter_entry(|it| it.file_name() != "CMakeFiles")
-            .flatten();
-        entries.any(|it| is_source(it.path()) || has_extension(it.path(), &["rs"]))
+        let entries = WalkDir::new(folder)
+            .into_iter()
+            .filter_entry(|it| !is_a_tools(it));
+        entries.flatten().any(is_the_users)
     };
     is_foreign(folder)
         || state.iter().any(|name| folder.ends_with(name))

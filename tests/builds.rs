@@ -35,6 +35,14 @@ fn sources_behind_a_link_are_built_in_the_copy() {
             true => project.path("../common"),
             false => "../common".into(),
         };
+        project
+            .write("../common/build/CMakeCache.txt", "")
+            .write("../common/build/made.h", "");
+        project.edit(
+            "main.c",
+            "int cost",
+            "#include \"lib/build/made.h\"\nint cost",
+        );
         symlink(target, project.path("lib")).unwrap();
         assert_each_has_its_own_time(&project);
         assert!(!project.path("lib/k.o").exists());
@@ -86,24 +94,40 @@ fn made_with(first_line: &str) -> Project {
 
 #[test]
 fn a_build_that_keeps_to_its_own_compiler_is_not_recorded_as_anothers() {
-    let project = made_with("CC = gcc");
-    assert_mentions(
-        &project.fail("collect spec.toml --compiler clang", 2),
-        &["compiles with gcc, and not with clang", "make CC="],
-    );
-    assert!(project.records().is_empty());
-    project.succeed("collect spec.toml --compiler gcc --budget 1");
+    for (keys, chosen) in [("", "clang"), ("in_place = true", "/usr/bin/clang")] {
+        let project = made_with("CC = gcc");
+        project.edit("spec.toml", "[params]", &format!("{keys}\n[params]"));
+        assert_mentions(
+            &project.fail(&format!("collect spec.toml --compiler {chosen}"), 2),
+            &["is compiled by `GCC", "and not by Clang", "make CC="],
+        );
+        assert!(project.records().is_empty());
+        project.succeed("collect spec.toml --compiler gcc --budget 1");
+    }
+    for (own, of_environment, warning) in [
+        ("clang", "", "not by GCC"),
+        ("gcc", "clang", "not by Clang"),
+    ] {
+        let project = made_with(&format!("CC = {own}"));
+        let output = finish(
+            project
+                .command("collect spec.toml --budget 1")
+                .env("CC", of_environment),
+        );
+        assert_mentions(&output.stdout, &["warning: ", warning]);
+    }
+}
 
-    let project = made_with("CC = clang");
-    project.edit(
-        "spec.toml",
-        "CFLAGS=-DCOST={C}",
-        "CFLAGS=\"-DCOST={C} {flags}\"",
-    );
-    let said = project.succeed("collect spec.toml --flags -O1").stdout;
-    assert_mentions(
-        &said,
-        &["warning: the build compiles with clang, and not with cc"],
+#[test]
+fn a_target_or_another_variable_is_not_taken_for_the_compiler() {
+    let project = made_with("linux-gcc: app");
+    project.edit("spec.toml", "make ", "make linux-gcc HOSTCC=gcc ");
+    let said = project
+        .succeed("collect spec.toml --compiler clang --budget 1")
+        .stdout;
+    assert!(
+        said.contains("with Clang") && !said.contains("compiled by"),
+        "{said}"
     );
 }
 
@@ -153,4 +177,155 @@ fn a_draft_compiles_c_as_c_beside_cxx() {
     let output = finish(project.command("init").current_dir(project.path("app")));
     assert_eq!(output.status, 0, "{}", output.stderr);
     project.succeed("collect app --flags -O3");
+}
+
+fn sh(project: &Project, line: &str) {
+    let output = finish(project.within(std::process::Command::new("sh").args(["-c", line])));
+    assert_eq!(output.status, 0, "{line}: {output:?}");
+}
+
+#[test]
+fn the_users_own_cmake_folder_is_neither_shared_nor_touched() {
+    let build = "build = 'cd build && cmake -DC={C} .. && make'\n[params]\nC = [4, 2, 1]";
+    let project = timed("build/app", build);
+    let lists = "cmake_minimum_required(VERSION 3.10)\nproject(app C)\n\
+        add_executable(app main.c k.c)\ntarget_compile_definitions(app PRIVATE COST=${C})";
+    project
+        .write("CMakeLists.txt", lists)
+        .write("main.c", MAIN)
+        .write("k.c", COST);
+    sh(
+        &project,
+        "cmake -B build -DC=4 && make -C build && touch ../built",
+    );
+    assert_each_has_its_own_time(&project);
+    sh(&project, "test -z \"$(find build -newer ../built)\"");
+}
+
+#[test]
+fn a_run_of_the_users_older_build_is_refused() {
+    let project = made_with("");
+    sh(&project, "make CFLAGS=-DCOST=9");
+    project.write(
+        "run.sh",
+        format!("cd {} && ./app", project.folder.display()),
+    );
+    project.edit("spec.toml", "./app", "sh run.sh");
+    assert_mentions(
+        &project.fail("collect spec.toml", 2),
+        &["/app, which is from an earlier build"],
+    );
+}
+
+#[test]
+fn a_generated_header_counts_once_it_is_not_the_baselines() {
+    let project = made_with("all: app\n./k.o: cost.h\ncost.h:\n\techo '#define COST $(C)' > $@");
+    project.edit("spec.toml", "CFLAGS=-DCOST={C}", "C={C} CFLAGS={flags}");
+    project.edit(
+        "spec.toml",
+        "[params]",
+        "[flags]\ncandidates = ['-O0']\n[params]",
+    );
+    project.write("k.c", format!("#include \"cost.h\"\n{COST}"));
+    assert_mentions(
+        &project.succeed("collect spec.toml").stdout,
+        &["speedup 4.00×"],
+    );
+    sh(&project, "make cost.h C=4");
+    assert_mentions(&project.succeed("collect spec.toml").stderr, &["resuming"]);
+
+    project.edit("cost.h", "4", "3");
+    let said = project.succeed("collect spec.toml").stdout;
+    assert_mentions(
+        &said,
+        &[
+            "3.000 s",
+            "`C` is in the build command, but has not changed",
+        ],
+    );
+}
+
+#[test]
+fn code_that_build_files_and_imports_lead_to_counts() {
+    let cargo = "[package]\nname = 'app'";
+    for (command, file, text, reached) in [
+        (
+            "make",
+            "Makefile",
+            "TOP = ..\ninclude $(TOP)/common.mk",
+            "../lib/k.c",
+        ),
+        (
+            "cmake",
+            "CMakeLists.txt",
+            "add_library(k ${CMAKE_CURRENT_SOURCE_DIR}/../lib/k.c)",
+            "../lib/k.c",
+        ),
+        ("cargo build", "Cargo.toml", cargo, "../lib/k.rs"),
+        (
+            "python3 main.py",
+            "main.py",
+            "import os, parts.outer as outer",
+            "parts/inner.py",
+        ),
+    ] {
+        let project = Project::new(&match command.starts_with("python") {
+            true => format!("[program]\nrun = '{command}'"),
+            false => format!("[program]\nbuild = '{command}'\nrun = 'true'"),
+        });
+        project
+            .write(file, text)
+            .write(reached, "")
+            .write("../unrelated.txt", "")
+            .write("../common.mk", "SOURCES = $(TOP)/lib/k.c")
+            .write("../Cargo.toml", "[workspace]")
+            .write("parts/outer.py", "from . import inner");
+        let files = project.json("plan spec.toml")["files"].to_string();
+        assert!(
+            files.contains(reached) && !files.contains("unrelated"),
+            "{files}"
+        );
+    }
+}
+
+#[test]
+fn a_draft_has_the_makefiles_own_compiler_and_conditions_and_openmp_where_it_is_used() {
+    let makefile = "CC = clang -std=c11\nCFLAGS = -O2\ninclude more.mk\n\
+        ifneq ($(DEBUG),)\nCFLAGS += -DDEBUG\nelse ifeq ($(MODE),fast)\nCFLAGS += -DNDEBUG\nelse\nCFLAGS += -DSLOW\nendif\n\
+        ifeq ($(shell uname -s),Linux)\nCFLAGS += -DLINUX\nendif\napp: main.o";
+    for (file, text, parts) in [
+        (
+            "Makefile",
+            makefile,
+            [
+                "CFLAGS='-Wall -DNDEBUG -DLINUX'",
+                "compiler = \"clang -std=c11\"",
+            ],
+        ),
+        ("main.c", "#pragma omp parallel for", ["*.c", "-fopenmp"]),
+        (
+            "Cargo.toml",
+            "",
+            [
+                "cargo build",
+                "baseline = \"-Copt-level=3 -C target-cpu=native\"",
+            ],
+        ),
+    ] {
+        let project = Project::new("");
+        project
+            .write(&format!("app/{file}"), text)
+            .write("app/more.mk", "MODE ?= fast\nCFLAGS += -Wall")
+            .write(
+                "app/.cargo/config.toml",
+                "[build]\nrustflags = ['-C', 'target-cpu=native']",
+            );
+        assert_eq!(
+            finish(project.command("init").current_dir(project.path("app"))).status,
+            0
+        );
+        let draft: toml::Table = project.read("app/tunewright.toml").parse().unwrap();
+        let build = draft["program"]["build"].as_str().unwrap();
+        assert_mentions(&format!("{build} {}", draft["flags"]), &parts);
+    }
 }

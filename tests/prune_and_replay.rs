@@ -250,6 +250,7 @@ fn winners_go_back_to_their_datasets_after_the_spec_or_the_sources_have_moved() 
     project.edit("cost.sh", "T + N == 10", "T == N");
     assert_eq!(replayed(&project, ""), both);
 
+    project.succeed("collect spec.toml");
     project.succeed("tune spec.toml --input N=2 --plot-formats svg");
     project.edit("spec.toml", "N = [2, 8]\nK = [1]", "K = [1]\nN = [2, 8]");
     assert_eq!(replayed(&project, "--from reports/spec/winner.json"), both);

@@ -452,7 +452,7 @@ fn inputs_count_though_they_look_like_a_spec_or_lie_among_the_records() {
 
 #[test]
 fn our_own_results_and_the_spelling_of_a_path_change_no_fingerprint() {
-    let rest = "build = 'make F={flags}'\n[flags]\ncandidates = ['-O1']";
+    let rest = "build = 'make F={flags}'\n[flags]\ncandidates = ['-O1']\n[inputs]\nN = [1, 2]";
     let project = support::timed("echo took 1.000 s", rest);
     project
         .write("Makefile", "all:\n")
@@ -460,9 +460,12 @@ fn our_own_results_and_the_spelling_of_a_path_change_no_fingerprint() {
     for command in [
         "tune spec.toml",
         "export data --format ml --out ml",
+        "export data --format csv --out reports/all.csv",
+        "dispatch data --out reports/spec",
         "tune spec.toml",
     ] {
         project.succeed(command);
+        project.write(".Makefile.swp", command);
     }
     assert_eq!(
         support::distinct(&project.records(), "fingerprint").len(),

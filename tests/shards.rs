@@ -504,7 +504,7 @@ fn a_report_and_an_excerpt_tell_no_more_than_the_records() {
 #[test]
 fn paths_that_only_resemble_the_users_are_stored_as_they_are() {
     let project = valley(
-        "[params]\nX = [1]\n[inputs]\nF = ['in/me/a.txt', 'in/mark.txt', '/opt/me/b', '/me/c']",
+        "[params]\nX = [1]\n[inputs]\nF = ['in/me/a.txt', 'in/mark.txt', '/opt/me/b', '/me/c', '/my disk/mark/d']",
     );
     let mut command = project.command("collect spec.toml");
     assert_eq!(
@@ -513,7 +513,13 @@ fn paths_that_only_resemble_the_users_are_stored_as_they_are() {
     );
     assert_eq!(
         distinct(&project.records(), "input.F"),
-        ["/opt/me/b", "in/mark.txt", "in/me/a.txt", "{home}/c"]
+        [
+            "/my disk/{user}/d",
+            "/opt/me/b",
+            "in/mark.txt",
+            "in/me/a.txt",
+            "{home}/c"
+        ]
     );
 }
 

@@ -151,6 +151,7 @@ fn tune(truth: Vec<f64>, weather: Weather, seed: u64, overrides: &Overrides) -> 
     };
     let records = runner
         .run(vec![History {
+            is_overtaken: false,
             stamp,
             records: Vec::new(),
         }])

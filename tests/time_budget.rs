@@ -83,6 +83,7 @@ fn seconds_kept_back(rebuild_s: f64) -> u64 {
         cancel: &Cancel::default(),
     };
     let history = |_| History {
+        is_overtaken: false,
         stamp: Record::default(),
         records: Vec::new(),
     };

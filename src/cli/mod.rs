@@ -10,6 +10,7 @@ mod examples;
 mod exit;
 mod export;
 mod for_all;
+mod idle;
 mod init;
 mod manual;
 mod merge;

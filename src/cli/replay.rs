@@ -70,6 +70,8 @@ struct Replayed {
     message: Option<Name>,
     #[serde(skip)]
     configuration: String,
+    #[serde(skip)]
+    quantity: &'static str,
 }
 
 pub fn run(args: Args) -> Result<(), Exit> {
@@ -165,6 +167,8 @@ impl Args {
 
 impl Replayed {
     fn of(duel: Duel, stored: Option<f64>, least: f64) -> Self {
+        // What is stored is of the time, and what is measured of the objective.
+        let stored = stored.filter(|_| duel.record.objective.is_none());
         let (Duel { record, gain, .. }, finding) = (duel, Finding::of(&duel, stored));
         Replayed {
             experiment: record.experiment,
@@ -180,6 +184,7 @@ impl Replayed {
             status: record.status,
             message: record.message,
             configuration: record.describe(),
+            quantity: record.objective.map_or("speedup", |_| "gain"),
         }
     }
 }
@@ -210,7 +215,8 @@ impl fmt::Display for Replayed {
                 .map(|stored| format!("; stored {}", ratio(stored)));
             write!(
                 f,
-                ", speedup {speedup} (95% interval {low} to {high}{})",
+                ", {} {speedup} (95% interval {low} to {high}{})",
+                self.quantity,
                 stored.unwrap_or_default()
             )?;
         }

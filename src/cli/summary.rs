@@ -7,12 +7,13 @@ use serde::Serialize;
 
 use super::answer::{Answer, usage};
 use super::for_all::{Bound, ForAll};
+use super::idle;
 use crate::analysis::units::counted;
 use crate::flags::Usage;
 use crate::formats::winners::Winners;
 use crate::proof::Verdict;
 use crate::report::inert;
-use crate::spec::{Builtin, Experiment, Subject};
+use crate::spec::Experiment;
 use crate::store::{Phase, Record, Status};
 use crate::value::Name;
 
@@ -30,6 +31,8 @@ pub struct Summary {
     workloads: Vec<Answer>,
     /// Different build commands have all given the same program.
     one_binary: bool,
+    /// The parameters that the build command names, and that have changed no program.
+    idle_params: Vec<Name>,
     for_all: Option<ForAll>,
     /// What is amiss with the way in which the build takes the flags.
     build_warnings: BTreeSet<&'static str>,
@@ -92,7 +95,8 @@ impl Summary {
             compiler: any.map(|record| record.compiler),
             processor: any.map(|record| record.device.unwrap_or(record.cpu)),
             statuses,
-            one_binary: one_binary(experiment, workloads),
+            one_binary: idle::one_binary(experiment, workloads),
+            idle_params: idle::params(experiment, workloads),
             for_all,
             build_warnings: sound
                 .filter_map(|record| Some(record.message?.as_str()))
@@ -115,27 +119,6 @@ impl Summary {
         let workloads: Vec<_> = self.workloads.iter().map(proved).collect::<Option<_>>()?;
         (!workloads.is_empty()).then_some(Winners { workloads })
     }
-}
-
-fn one_binary(experiment: &Experiment, workloads: &[Vec<Record>]) -> bool {
-    let (Subject::Program(spec), Some(records)) = (&experiment.subject, workloads.first()) else {
-        return false;
-    };
-    let Some(build) = &spec.build else {
-        return false;
-    };
-    // A parameter that the run command names is meant to leave the program as it is.
-    let passes_params = build.names(Builtin::Defines) || build.exprs().next().is_some();
-    let are_compiled_in = passes_params && spec.run.exprs().next().is_none();
-    let mut built = records.iter().filter(|record| record.binary_hash.is_some());
-    let Some(first) = built.next() else {
-        return false;
-    };
-    let differs = |record: &Record| {
-        record.flags != first.flags
-            || (are_compiled_in && record.dimensions.params != first.dimensions.params)
-    };
-    built.clone().any(differs) && built.all(|record| record.binary_hash == first.binary_hash)
 }
 
 impl fmt::Display for Summary {
@@ -182,6 +165,17 @@ impl fmt::Display for Summary {
             write!(
                 f,
                 "\n\nwarning: every configuration built the same program; see that the build uses the flags and parameters, and rebuilds each time"
+            )?;
+        }
+        for name in self
+            .idle_params
+            .iter()
+            .filter(|_| !self.one_binary)
+            .take(REMARKS)
+        {
+            write!(
+                f,
+                "\n\nwarning: `{name}` is in the build command, but has not changed the program; a file that your own build has left, such as a generated header, may fix its value"
             )?;
         }
         if self.workloads.iter().any(|answer| !answer.checked) {

@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
+
+use crate::analysis::Identity;
 use crate::machine::{self, MACHINE};
 use crate::runner::History;
 use crate::spec::{Experiment, Workload};
-use crate::store::{Dimensions, FORMAT, Record};
+use crate::store::{Dimensions, FORMAT, Phase, Record};
 use crate::target::Setting;
 use crate::value::Name;
 
@@ -56,7 +59,17 @@ pub fn current(
     fresh: bool,
 ) -> Vec<History> {
     let mut groups: HashMap<(Name, Name), Vec<Record>> = HashMap::new();
+    let mut newest: HashMap<Name, (Timestamp, Name)> = HashMap::new();
+    let here = Identity::of(stamp);
     for record in stored {
+        let place = Identity {
+            dataset: here.dataset,
+            ..Identity::of(&record)
+        };
+        if record.phase == Phase::Search && place == here {
+            let known = newest.entry(record.dataset).or_default();
+            *known = (record.at, record.fingerprint).max(*known);
+        }
         groups
             .entry((record.fingerprint, record.dataset))
             .or_default()
@@ -66,8 +79,8 @@ pub fn current(
         let mut records = groups
             .remove(&(*fingerprint, workload.dataset))
             .unwrap_or_default();
-        let newest = records.iter().map(|record| record.generation).max();
-        let generation = newest.map_or(0, |newest| newest.saturating_add(fresh.into()));
+        let last = records.iter().map(|record| record.generation).max();
+        let generation = last.map_or(0, |last| last.saturating_add(fresh.into()));
         records.retain(|record| record.generation == generation);
         let dimensions = Dimensions {
             inputs: workload.inputs[..].into(),
@@ -82,6 +95,9 @@ pub fn current(
                 ..stamp.clone()
             },
             records,
+            is_overtaken: newest
+                .get(&workload.dataset)
+                .is_some_and(|(_, it)| it != fingerprint),
         }
     };
     experiment

@@ -207,8 +207,12 @@ pub fn with_open_target<T>(
         let finalists =
             shard::others_finalists(experiment, setting.compiler, &ids, &stored.records);
         run_options.task = Task::Confirm(finalists);
-        let gaps =
-            shard::partly_searched(experiment, &options.run, setting.compiler, &stored.records);
+        let gaps = shard::partly_searched(
+            experiment,
+            &options.run,
+            (setting.compiler, &ids),
+            &stored.records,
+        );
         if !gaps.is_empty() {
             note(&format!(
                 "warning: a shard is missing or had a smaller budget, as the configurations with a result are {}",

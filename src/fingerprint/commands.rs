@@ -9,16 +9,16 @@ use regex::Regex;
 use super::FingerprintError;
 use super::files::{Files, Paths};
 use super::folders::{all_under, is_project, of_project};
-use crate::mentions::{Mentions, calls_a_build_tool};
+use super::recipes::with_modules;
+use crate::mentions::Mentions;
 use crate::source_files::{is_source, is_volatile, with_headers};
 use crate::spec::{Experiment, ProgramSpec, Template};
 use crate::target::program::Commands;
 use crate::value::Value;
 
-/// These can find sources that a command does not show.
-static EXPANSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:\$\(|`)\s*(?:find|cat|ls|git)\b|\$\{?\w+\}?(?:/\S*)?\.\w")
-        .expect("the pattern is valid")
+/// A build tool, or an expansion of the shell's, can find sources that a command does not show.
+static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:make|cmake|ninja|cargo|meson)\b|(?:\$\(|`)\s*(?:find|cat|ls|git)\b|\$\{?\w+\}?(?:/\S*)?\.\w").expect("the pattern is valid")
 });
 
 /// What one workload's commands and inputs mention.
@@ -43,9 +43,7 @@ pub fn files(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Finge
             .into_iter()
             .partition(|path| path.is_file());
         let is_opaque = |build: &Template| {
-            calls_a_build_tool(&build.text)
-                || EXPANSION.is_match(&build.text)
-                || !sources.iter().any(|path| is_source(path))
+            OPAQUE.is_match(&build.text) || !sources.iter().any(|path| is_source(path))
         };
         if spec.build.as_ref().is_some_and(is_opaque) {
             projects.extend(folders.into_iter().filter(|path| is_project(path)));
@@ -57,7 +55,7 @@ pub fn files(experiment: &Experiment, spec: &ProgramSpec) -> Result<Files, Finge
         let built_from = closures
             .entry(sources)
             .or_insert_with_key(|sources| with_headers(sources.clone(), &searched));
-        named.push(&*built_from | &with_headers(said.read(folder)?, &searched));
+        named.push(&*built_from | &with_headers(with_modules(said.read(folder)?), &searched));
         written.extend(said.written);
     }
     // One workload's input file must not count for the others.

@@ -1,14 +1,11 @@
 //! The files under a folder that a result may depend on.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::FingerprintError;
 use super::files::Paths;
-use crate::mentions::Mentions;
+use super::{FingerprintError, recipes};
 use crate::source_files::{
-    MAKEFILES, PROJECT_FILES, has_extension, is_build_file, is_code, is_log, is_own_output,
-    is_own_result, with_headers,
+    MAKEFILES, PROJECT_FILES, has_extension, is_log, is_own_output, is_own_result, with_headers,
 };
 use crate::spec;
 
@@ -35,25 +32,24 @@ pub fn of_project(root: &Path) -> Result<Paths, FingerprintError> {
     }
     files.retain(|path| !is_log(path));
 
-    let mut include_folders = vec![root.to_owned()];
-    let is_recipe = |path: &&PathBuf| is_build_file(path) || has_extension(path, &["sh"]);
-    for recipe in files.clone().iter().filter(is_recipe) {
-        let (mentions, folder) = (
-            Mentions::of(&fs::read_to_string(recipe).unwrap_or_default()),
-            recipe.parent().unwrap_or(root),
-        );
-        include_folders.extend(mentions.include_folders(folder));
-        let is_beside =
-            |path: &PathBuf| path.starts_with(folder.join("..")) && !path.ends_with("..");
-        for path in mentions.existing(folder).into_iter().filter(is_beside) {
-            files.extend(
-                under(&path, Ignores::Own)?
-                    .into_iter()
-                    .filter(|path| is_code(path)),
-            );
-        }
-    }
+    let (beside, include_folders) = recipes::code_beside(root, &files)?;
+    files.extend(beside);
     Ok(with_headers(files, &include_folders))
+}
+
+/// What editors and file managers leave.
+fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_swap = name.starts_with('.') && has_extension(path, &["swp", "swo", "swx"]);
+    is_swap
+        || name.ends_with('~')
+        || (name.starts_with('#') && name.ends_with('#'))
+        || [".DS_Store", ".idea", ".vscode", ".cache"].contains(&&*name)
+}
+
+/// The files under the folder that its own `.gitignore` files do not list.
+pub fn kept_under(root: &Path) -> Result<Paths, FingerprintError> {
+    under(root, Ignores::Own)
 }
 
 /// Whose `.gitignore` files apply.
@@ -76,7 +72,9 @@ fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
         .hidden(false)
         .require_git(ignores == Ignores::Repository)
         .follow_links(true)
-        .filter_entry(move |entry| !(entry.path().is_dir() && is_own_output(entry.path())))
+        .filter_entry(|entry| {
+            !(is_litter(entry.path()) || (entry.path().is_dir() && is_own_output(entry.path())))
+        })
         .build();
     let files = walk
         .flatten()

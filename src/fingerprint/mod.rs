@@ -5,6 +5,7 @@ mod commands;
 mod files;
 mod folders;
 mod notes;
+mod recipes;
 mod rehearsal;
 mod watch;
 
@@ -144,9 +145,14 @@ impl Fingerprint {
 
         let mut hashes = HashMap::new();
         for path in files.all() {
+            let hash = match hash_file(path) {
+                // Then no command can read it either.
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(String::new()),
+                hash => hash,
+            };
             hashes.insert(
                 path,
-                hash_file(path).map_err(|source| FingerprintError::Read {
+                hash.map_err(|source| FingerprintError::Read {
                     path: path.clone(),
                     source,
                 })?,

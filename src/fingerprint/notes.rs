@@ -1,7 +1,8 @@
 //! What is kept beside an experiment's records to explain and to steady its fingerprints.
 //! Losing it loses no measurement.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -56,19 +57,42 @@ impl<'a> Notes<'a> {
         how: Written,
         outputs: &BTreeSet<PathBuf>,
     ) -> Result<(), FingerprintError> {
-        let paths: Vec<_> = outputs
-            .iter()
-            .map(|path| relative(path, &self.experiment.folder).to_string_lossy())
-            .collect();
+        let paths: Vec<_> = outputs.iter().map(|path| self.portable(path)).collect();
         self.write(&self.files_name(how), &paths)
     }
 
-    /// What one command writes, another may read.
+    /// The hash of each file of code that the baseline has made in a private copy.
+    pub fn generated(&self) -> BTreeMap<PathBuf, String> {
+        let hashes: Vec<(String, String)> = self.read(&self.name("generated")).unwrap_or_default();
+        (hashes
+            .into_iter()
+            .map(|(path, hash)| (self.experiment.folder.join(path), hash)))
+        .collect()
+    }
+
+    pub fn keep_generated(
+        &self,
+        hashes: &BTreeMap<PathBuf, String>,
+    ) -> Result<(), FingerprintError> {
+        let hashes = hashes
+            .iter()
+            .map(|(path, hash)| (self.portable(path), hash));
+        self.write(&self.name("generated"), &Vec::from_iter(hashes))
+    }
+
+    fn portable<'p>(&self, path: &'p Path) -> Cow<'p, str> {
+        relative(path, &self.experiment.folder).to_string_lossy()
+    }
+
     fn files_name(&self, how: Written) -> String {
-        let kind = match how {
+        self.name(match how {
             Written::Anew => "outputs",
             Written::Over => "rewritten",
-        };
+        })
+    }
+
+    /// What one command writes, another may read.
+    fn name(&self, kind: &str) -> String {
         let commands = super::hash(&format!("{:?}", self.experiment.definition));
         format!("{kind}-{commands}")
     }

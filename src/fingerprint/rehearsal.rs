@@ -10,7 +10,7 @@ use super::files::Paths;
 use super::notes::Written;
 use super::{Files, Fingerprint, FingerprintError, Notes, Watch};
 use crate::machine::Cores;
-use crate::source_files::{is_binary, is_code};
+use crate::source_files::{hash_file, is_authored, is_binary, is_build_file, is_code, is_log};
 use crate::spec::{Experiment, Subject};
 use crate::store::Record;
 use crate::target::Setting;
@@ -41,7 +41,7 @@ pub fn settle<E: From<FingerprintError>>(
     experiment: &Experiment,
     (setting, pin): (&Setting, Option<&Cores>),
     (folder, stored): (&Path, &[Record]),
-    rehearse: impl FnOnce(&[usize]) -> Result<Vec<PathBuf>, E>,
+    rehearse: impl FnOnce(&[usize]) -> Result<Vec<(PathBuf, PathBuf)>, E>,
 ) -> Result<Settled, E> {
     let known = stored
         .iter()
@@ -56,10 +56,17 @@ pub fn settle<E: From<FingerprintError>>(
     let (remembered, rewritten) = (notes.files(Written::Anew), notes.files(Written::Over));
     let watching = |files: &Files, written: &Paths| {
         Watch::new(&files.clone().without(written), |path| {
-            is_listed(experiment, path)
+            is_watched(experiment, path)
         })
     };
     let mut outputs = &remembered | &own_streams(experiment);
+    // Generated code that is now otherwise has been edited, or made with other settings.
+    let mut generated = notes.generated();
+    outputs.retain(|path| {
+        generated
+            .get(path)
+            .is_none_or(|then| hash_file(path).ok().is_none_or(|now| now == *then))
+    });
     let mut files = Files::find(experiment)?.without(&outputs);
     let (mut fingerprints, mut watch) = (settling.compute(&files)?, watching(&files, &rewritten));
     let (unknown, mut rehearsed) = (settling.unknown(&fingerprints), Ok(Vec::new()));
@@ -73,7 +80,13 @@ pub fn settle<E: From<FingerprintError>>(
         let touched = Paths::from_iter(touched.into_keys());
         // Only a new file is remembered as an output. One that changed may have been edited.
         let new = touched.iter().filter(|path| !before.contains_key(*path));
-        outputs.extend(new.chain(products).cloned());
+        outputs.extend(new.chain(products.iter().map(|(path, _)| path)).cloned());
+        let code = products.iter().filter(|(path, _)| is_authored(path));
+        generated
+            .extend(code.filter_map(|(path, copy)| Some((path.clone(), hash_file(copy).ok()?))));
+        if !generated.is_empty() {
+            notes.keep_generated(&generated)?;
+        }
         if !touched.is_empty() || !products.is_empty() {
             files = files.without(&outputs);
             fingerprints = settling.recompute(&files, &touched, &fingerprints)?;
@@ -184,6 +197,13 @@ fn own_streams(experiment: &Experiment) -> Paths {
     streams
         .filter(|path| path.starts_with(&experiment.folder))
         .collect()
+}
+
+/// Only what people write is watched. Any other file may be one that the commands write.
+fn is_watched(experiment: &Experiment, path: &Path) -> bool {
+    let may_configure = matches!(&experiment.subject, Subject::Program(spec) if spec.in_place);
+    is_authored(path)
+        || (!may_configure && !is_log(path) && (is_build_file(path) || is_listed(experiment, path)))
 }
 
 /// Whether `sources` lists the file.

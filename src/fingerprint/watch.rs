@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 use parking_lot::Mutex;
 
 use super::files::{Files, stamp};
-use crate::source_files::{hash_file, is_authored};
+use crate::source_files::hash_file;
 
 /// A project of many files is looked at less often, so that looking takes a tenth of the time at most.
 const REST_FACTOR: u32 = 10;
@@ -17,9 +17,8 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Only what people write is watched. Any other file may be one that the commands write.
-    pub fn new(files: &Files, is_listed: impl Fn(&Path) -> bool) -> Self {
-        let code = (files.all().into_iter()).filter(|path| is_authored(path) || is_listed(path));
+    pub fn new(files: &Files, is_watched: impl Fn(&Path) -> bool) -> Self {
+        let code = files.all().into_iter().filter(|path| is_watched(path));
         Watch {
             files: code
                 .map(|path| (path.clone(), stamp(path), hash_file(path).ok()))

@@ -6,7 +6,7 @@ use super::{Choice, Tier};
 /// Stands for a profile-guided build: instrument, run, and build again.
 pub const PROFILE: &str = "-fprofile-use";
 
-pub(super) const NO_FUSING: &str = "-ffp-contract=off";
+pub const NO_FUSING: &str = "-ffp-contract=off";
 
 /// Other processors fuse multiply-add at any level, so their baseline's results already have it.
 const NATIVE: &str = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {

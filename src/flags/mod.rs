@@ -10,7 +10,7 @@ mod usage;
 
 pub use catalogue::{Catalogue, Choice, Tier};
 pub use gcc::listed_by_gcc;
-pub use known::{Family, PROFILE};
+pub use known::{Family, NO_FUSING, PROFILE};
 pub use policy::{Policy, changes_results, needs_this_cpu};
 pub use set::{Edit, additions, edited, edits, holds, is_level, join, option, split, units};
 pub use usage::Usage;

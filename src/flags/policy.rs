@@ -12,10 +12,11 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-/// Those that change floating-point results, `errno` or floating-point exceptions.
+/// Those that change floating-point results, `errno` or floating-point exceptions. LLVM takes a
+/// forced vector width as leave to reorder sums.
 static FAST_MATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?x)^-(?: Ofast | mrecip | mfpmath | mfma | mdaz | f(?:
+        r"(?x)^-(?: Ofast | mrecip | mfpmath | mfma | mdaz | (?:mllvm\ | C\ ?llvm-args=)-force-vector-width | f(?:
             fast-math | unsafe-math | associative-math | reciprocal-math | finite-math | approx-func
             | no-math-errno | no-trapping-math | no-signed-zeros | no-honor- | no-protect-parens
             | fp-contract=(?:fast|on) | fp-model | denormal-fp | excess-precision | cx-

@@ -87,9 +87,9 @@ fn cargo(flags: Name) -> Forms {
             .and_then(|rest| rest.trim().split_once('='));
         match setting.filter(|(key, _)| PROFILE_KEYS.contains(key)) {
             Some((key, value)) => {
-                let value = value
-                    .parse::<i64>()
-                    .map_or(toml::Value::from(value), toml::Value::from);
+                let value = (value.parse::<i64>().map(toml::Value::from).ok())
+                    .or(value.parse::<bool>().map(toml::Value::from).ok())
+                    .unwrap_or_else(|| value.into());
                 profile.push(format!("{key} = {value}"));
             }
             None => others.extend(

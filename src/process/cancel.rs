@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use parking_lot::Mutex;
+use signal_hook::consts::{SIGCONT, SIGINT, SIGTERM, SIGXFSZ};
 
 /// Every wait looks at its [`Cancel`] this often.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -15,6 +16,13 @@ pub struct Cancel {
     signal: Arc<AtomicUsize>,
     aborted: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    pauses: Arc<Pauses>,
+}
+
+#[derive(Debug, Default)]
+struct Pauses {
+    has_resumed: Arc<AtomicBool>,
+    count: Mutex<usize>,
 }
 
 /// How long one build or run may take.
@@ -31,6 +39,7 @@ impl Cancel {
         for signal in [SIGINT, SIGTERM] {
             cancel.also_on(signal)?;
         }
+        signal_hook::flag::register(SIGCONT, cancel.pauses.has_resumed.clone())?;
         // With a handler, a limit on file size is a write error like a full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         Ok(cancel)
@@ -58,7 +67,15 @@ impl Cancel {
             signal: self.signal.clone(),
             aborted: Arc::default(),
             deadline,
+            pauses: self.pauses.clone(),
         }
+    }
+
+    /// Grows each time that the process goes on after a stop, as by Ctrl-Z and `fg`.
+    pub fn pauses(&self) -> usize {
+        let mut count = self.pauses.count.lock();
+        *count += usize::from(self.pauses.has_resumed.swap(false, Ordering::SeqCst));
+        *count
     }
 
     pub fn abort(&self) {

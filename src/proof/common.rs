@@ -36,7 +36,7 @@ fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
     };
     for (score, record) in scores(records, baseline)
         .into_iter()
-        .filter(|(_, record)| record.flags != baseline.flags)
+        .filter(|(_, it)| !it.baseline)
     {
         let is_twin = record.binary_hash.is_some()
             && record.binary_hash == baseline.binary_hash
@@ -52,6 +52,18 @@ fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
     best
 }
 
+/// Takes the baseline's flags out of a workload's `sets`, and gives what they gain with their best
+/// parameters. Other flags must beat that.
+fn take_bar(sets: &mut IndexMap<Name, (&Record, f64)>, records: &[&Record]) -> f64 {
+    let own = super::reference(records).and_then(|baseline| sets.shift_remove(&baseline.flags));
+    let speedup = own.map(|(record, searched)| {
+        let duel = Duel::latest(records, |it| it.configuration() == record.configuration());
+        duel.and_then(|duel| duel.gain)
+            .map_or(searched, |gain| gain.speedup)
+    });
+    speedup.unwrap_or(1.0).max(1.0)
+}
+
 impl<'a> Common<'a> {
     /// Takes each workload's current records. `None` when no set gains within the bound.
     pub fn of(workloads: &[impl AsRef<[&'a Record]>], max_slowdown: f64) -> Option<Self> {
@@ -64,15 +76,20 @@ impl<'a> Common<'a> {
         if workloads.len() < 2 || !workloads.iter().all(varies) {
             return None;
         }
-        let mut shared: IndexMap<Name, Vec<(&Record, f64)>> = by_flags(workloads[0])
-            .into_iter()
-            .map(|(flags, best)| (flags, vec![best]))
-            .collect();
-        for records in &workloads[1..] {
-            let own = by_flags(records);
+        let (mut shared, mut bars) = (IndexMap::<Name, Vec<(&Record, f64)>>::new(), Vec::new());
+        for records in workloads {
+            let mut own = by_flags(records);
+            if bars.is_empty() {
+                shared.extend(own.keys().map(|flags| (*flags, Vec::new())));
+            }
+            bars.push(take_bar(&mut own, records));
             shared
                 .retain(|flags, members| own.get(flags).map(|best| members.push(*best)).is_some());
         }
+        let bar = Bar {
+            each: bars,
+            max_slowdown,
+        };
         let candidates = shared.into_iter().map(|(flags, members)| Common {
             flags,
             members,
@@ -82,13 +99,13 @@ impl<'a> Common<'a> {
             common.speedup().ln() - FLAG_PRICE * flags::split(common.flags).count() as f64
         };
         let best = candidates
-            .filter(|common| common.speedup() > 1.0 && common.is_within(max_slowdown))
+            .filter(|common| bar.is_cleared(common.speedup(), common))
             .max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
-        Some(best.afresh(workloads, max_slowdown).unwrap_or(best))
+        Some(best.afresh(workloads, &bar).unwrap_or(best))
     }
 
     /// The same by the samples that were taken after the search, if every workload has them.
-    fn afresh(&self, workloads: &[&[&'a Record]], max_slowdown: f64) -> Option<Self> {
+    fn afresh(&self, workloads: &[&[&'a Record]], bar: &Bar) -> Option<Self> {
         let duels = workloads
             .iter()
             .map(|records| Duel::latest(records, |record| record.flags == self.flags)?.gain);
@@ -103,8 +120,7 @@ impl<'a> Common<'a> {
             members: members.collect(),
             verdict: Verdict::NoGain,
         };
-        if geometric_mean(gains.iter().map(|gain| gain.low)) > 1.0 && common.is_within(max_slowdown)
-        {
+        if bar.is_cleared(geometric_mean(gains.iter().map(|gain| gain.low)), &common) {
             common.verdict = Verdict::Confirmed;
         }
         Some(common)
@@ -120,8 +136,18 @@ impl<'a> Common<'a> {
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .unwrap_or(self.members[0])
     }
+}
 
-    fn is_within(&self, max_slowdown: f64) -> bool {
-        self.worst().1 * max_slowdown >= 1.0
+/// The speedup that each workload has without other flags.
+struct Bar {
+    each: Vec<f64>,
+    max_slowdown: f64,
+}
+
+impl Bar {
+    fn is_cleared(&self, mean: f64, common: &Common) -> bool {
+        let mut pairs = common.members.iter().zip(&self.each);
+        mean > geometric_mean(self.each.iter().copied())
+            && pairs.all(|((_, speedup), bar)| speedup * self.max_slowdown >= *bar)
     }
 }

@@ -36,7 +36,7 @@ impl<'a> Confirmation<'a> {
             .is_none_or(|size| size as usize == finalists.len() + 1);
         let baseline = *baselines
             .last()
-            .filter(|record| whole && record.status == Status::Ok)?;
+            .filter(|record| whole && record.time_s.is_some())?;
 
         let mut contenders = Vec::new();
         for &record in &finalists {

@@ -95,7 +95,16 @@ impl<'a> Standing<'a> {
             .filter_map(|record| Some((*record, record.cost()?)))
             .min_by(|a, b| a.1.total_cmp(&b.1))?;
 
-        let eligible = |r: &Record| r.same_as.is_none() && !r.too_short() && !baseline.too_short();
+        // A twin stands for itself where its original has left the spec.
+        let mut absent =
+            HashSet::<&str>::from_iter(searched.iter().filter_map(|r| Some(r.same_as?.as_str())));
+        if !absent.is_empty() {
+            searched
+                .iter()
+                .for_each(|record| _ = absent.remove(record.id.as_str()));
+        }
+        let is_original = |r: &Record| r.same_as.is_none_or(|id| absent.contains(id.as_str()));
+        let eligible = |r: &Record| is_original(r) && !r.too_short() && !baseline.too_short();
         let mut ranked = scored(&searched, is_baseline, baseline_cost);
         ranked.retain(|(score, record)| *score < HOPELESS && eligible(record));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -129,7 +129,7 @@ impl<'a> Gallery<'a> {
                 _ => Subject::Compiler,
             };
             let title = match identity.compiler.as_str() {
-                "" => "All benchmarks".to_owned(),
+                "" | "none" => "All benchmarks".to_owned(),
                 compiler => format!("All benchmarks with {compiler}"),
             };
             for (title, rows) in parts(&title, &benchmarks) {

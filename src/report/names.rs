@@ -6,7 +6,7 @@ use crate::analysis::{Identity, Sweep, Workload};
 use crate::value::Name;
 
 pub fn is_telling(name: &str) -> bool {
-    !matches!(name, "" | "default")
+    !matches!(name, "" | "default" | "none")
 }
 
 /// Joins the parts that say something.

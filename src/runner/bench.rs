@@ -151,10 +151,16 @@ impl<'a> Bench<'a> {
             timeout: limits.run,
             cancel: self.cancel,
         };
-        let outcome = match attempt(self.worker.run(trial, limit), self.cancel)? {
-            Err(failure) if failure.out_of_memory => {
-                attempt(self.worker.run(trial, limit), self.cancel)?
+        let mut run = || loop {
+            let pauses = self.cancel.pauses();
+            let outcome = self.worker.run(trial, limit);
+            // A pause of ours would count as the program's time.
+            if self.cancel.pauses() == pauses {
+                return attempt(outcome, self.cancel);
             }
+        };
+        let outcome = match run()? {
+            Err(failure) if failure.out_of_memory => run()?,
             outcome => outcome,
         };
         Ok(outcome.and_then(|sample| self.runner.weigh(trial, sample)))

@@ -65,7 +65,11 @@ impl Runner<'_> {
                 )
             }
             Some(catalogue) => work(
-                &mut OptionSearch::new(&OptionSpaces::new(experiment, &catalogue), method, limit),
+                &mut OptionSearch::new(
+                    &OptionSpaces::new(experiment, &catalogue),
+                    (method, &options.advice),
+                    limit,
+                ),
                 budget,
                 time,
             ),

@@ -56,7 +56,7 @@ impl Run<'_> {
         let look = |round, entrants: &mut [Entrant]| LOOKS.contains(&round) && self.look(entrants);
         let rounds = self.run_rounds(bench, &mut entrants, (most, stop), look)?;
         self.unless_failed(&entrants[0])?;
-        if count > 0 && rounds < fewest_rounds(count) {
+        if rounds == 0 || (count > 0 && rounds < fewest_rounds(count)) {
             return Ok(false);
         }
 

@@ -126,6 +126,8 @@ pub struct History {
     pub stamp: Record,
     /// Those under the stamp's fingerprint and generation.
     pub records: Vec<Record>,
+    /// Whether a search under another fingerprint has come since, which analysis takes for current.
+    pub is_overtaken: bool,
 }
 
 pub struct Runner<'a> {

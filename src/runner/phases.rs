@@ -88,12 +88,17 @@ impl Run<'_> {
         if only_searches {
             return Ok(());
         }
-        for (workload, common) in self.common().iter().enumerate() {
+        let mut common = self.common();
+        for workload in
+            (0..self.sheets.len()).filter(|at| self.deadline.is_none() || self.is_searched(*at))
+        {
             let waiting = (open.len() - open.partition_point(|done| *done < workload)).max(1);
             // A finalist that fails makes room for another, which needs a new confirmation.
             while !self.is_settled(workload)
-                && self.confirm(&mut bench, workload, waiting, common.as_ref())?
-            {}
+                && self.confirm(&mut bench, workload, waiting, common[workload].as_ref())?
+            {
+                common = self.common();
+            }
         }
         for (winner, gain) in (0..self.sheets.len()).filter_map(|workload| self.to_prune(workload))
         {

@@ -31,7 +31,8 @@ impl Entrant {
         measuring: &Measuring,
         rivals: usize,
     ) -> Option<Gain> {
-        let runs = self.outcome.iter().flatten();
+        self.outcome.as_ref().ok()?;
+        let runs = self.outcome.iter().chain(&baseline.outcome).flatten();
         let steps: Vec<f64> = runs.map(|run| run.sample.resolution_s).collect();
         let step = if measuring.objective.is_some() {
             0.0

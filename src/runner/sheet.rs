@@ -33,6 +33,7 @@ pub struct Sheet {
     pub stamp: Record,
     /// In time order.
     pub records: Vec<Record>,
+    pub is_overtaken: bool,
     /// The baseline's latest costs in this run.
     anchors: Vec<f64>,
     /// Configurations timed since the baseline last was.
@@ -64,6 +65,7 @@ impl Sheet {
     ) -> (Self, Vec<Trial>) {
         let mut sheet = Sheet {
             stamp: history.stamp,
+            is_overtaken: history.is_overtaken,
             ..Sheet::default()
         };
         let baseline = locator.experiment.baseline(workload);

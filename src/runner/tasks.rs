@@ -90,21 +90,22 @@ impl Runner<'_> {
 impl Run<'_> {
     /// Whether a workload that has no job waiting needs its baseline measured all the same.
     pub(super) fn is_due(&self, workload: usize, is_spent: bool) -> bool {
-        // "No gain" would be untrue of a workload that no shard has reached.
-        let is_searched = || {
-            self.sheets[workload]
-                .lock()
-                .records
-                .iter()
-                .any(|record| !record.baseline)
-                || (!self.runner.experiment.flag_sets.are_searched
-                    && !self.runner.experiment.is_sequential()
-                    && self.runner.experiment.workloads[workload].space.count() == Some(1))
-        };
         match self.runner.options.task {
-            Task::All => !self.is_settled(workload),
-            Task::Confirm(_) => !self.is_settled(workload) && is_searched(),
+            // A new record of the baseline makes today's fingerprint the newest again.
+            Task::All => !self.is_settled(workload) || self.sheets[workload].lock().is_overtaken,
+            Task::Confirm(_) => !self.is_settled(workload) && self.is_searched(workload),
             _ => !is_spent,
         }
+    }
+
+    /// "No gain" would be untrue of a workload that no shard has reached, or no time was left for.
+    pub(super) fn is_searched(&self, workload: usize) -> bool {
+        let experiment = self.runner.experiment;
+        let has_one_configuration = !experiment.flag_sets.are_searched
+            && experiment.workloads[workload].space.count() == Some(1);
+        let is_reached =
+            matches!(self.runner.options.task, Task::All) || !experiment.is_sequential();
+        (has_one_configuration && is_reached)
+            || (self.sheets[workload].lock().records.iter()).any(|record| !record.baseline)
     }
 }

@@ -86,7 +86,10 @@ impl Method {
     /// Whether `auto` stands for `full`.
     pub(super) fn covers(&self, space: &Space, budget: Option<u64>) -> bool {
         let counts = space.count().zip(budget);
-        self.strategy == StrategyKind::Auto && counts.is_some_and(|(all, budget)| all <= budget)
+        // Patience would end a search in order while it is still in one corner.
+        self.strategy == StrategyKind::Auto
+            && self.patience.is_none()
+            && counts.is_some_and(|(all, budget)| all <= budget)
     }
 
     /// `budget` counts configurations, where it is known.

@@ -13,6 +13,9 @@ use crate::spec::Workload;
 /// round half as many again as it has had.
 const FIRST_TURN: u64 = 8;
 
+/// A round of this many comes before those, so that a short time leaves no input untried.
+const GLANCE: u64 = 3;
+
 /// The first input has nobody to learn from, and gets this many more.
 const HEAD_START: u64 = 24;
 
@@ -114,7 +117,10 @@ impl Turns {
 fn ends(budget: Option<u64>, lead: u64, others: u64) -> Vec<u64> {
     let Some(budget) = budget else {
         let ends = std::iter::successors(Some(FIRST_TURN), |end| end.checked_add(end / 2));
-        return ends.map(|end| end.saturating_add(lead)).collect();
+        let glance = if lead > 0 { FIRST_TURN } else { GLANCE };
+        return std::iter::once(glance)
+            .chain(ends.map(|end| end.saturating_add(lead)))
+            .collect();
     };
     let searched = budget - others.min(budget / 4);
     vec![(budget / 2).max(FIRST_TURN + lead).min(searched), searched]

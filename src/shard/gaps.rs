@@ -29,13 +29,17 @@ pub fn unsearched(experiment: &Experiment, records: &[Vec<Record>]) -> Vec<Name>
 pub fn partly_searched(
     experiment: &Experiment,
     options: &Options,
-    compiler: Name,
+    (compiler, ours): (Name, &[Name]),
     stored: &[Record],
 ) -> Vec<String> {
     if options.solutions.is_some() || !is_listed(experiment, options) {
         return Vec::new();
     }
-    let searched = (stored.iter())
+    // Another fingerprint that has had its confirmation belongs to an earlier campaign.
+    let confirmed = stored.iter().filter(|it| it.phase == Phase::Confirm);
+    let closed = &HashSet::<_>::from_iter(confirmed.map(|it| it.fingerprint))
+        - &HashSet::from_iter(ours.iter().copied());
+    let searched = (stored.iter().filter(|it| !closed.contains(&it.fingerprint)))
         .filter(|it| it.phase == Phase::Search && !it.baseline && is_alike(it.compiler, compiler));
     let trials = HashSet::<_>::from_iter(searched.map(|it| (it.dataset, it.configuration())));
     let mut counts = HashMap::<Name, u64>::new();

@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Match, Regex};
 
 use super::{Builtin, ProgramSpec, Template};
 
@@ -13,6 +13,9 @@ static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|[\s;&|(=])((?:[\w./+-]*[/-])?(?:gcc|g\+\+|clang\+\+|clang|cc|c\+\+|gfortran|rustc|nvcc|icx)(?:-[\d.]+)?)(?:\s|$)")
         .expect("the pattern is valid")
 });
+
+static COMPILER_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:\b(?:CC|CXX|FC)|_COMPILER)=$").expect("the pattern is valid"));
 
 static RUST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|[\s;&|(/])(?:cargo|rustc)(?:\s|$)").expect("the pattern is valid")
@@ -62,18 +65,34 @@ impl ProgramSpec {
         self.names(Builtin::Cc) || self.names(Builtin::Cxx)
     }
 
-    /// Whether the spec or the command line has chosen a C compiler that only the environment can
-    /// bring to the build.
-    pub fn exports_the_compiler(&self) -> bool {
-        !self.passes_the_compiler() && !self.is_rust && self.cc != ["cc"]
+    /// The compilers that have been chosen, and that only the environment can bring to the build.
+    pub fn exported(&self) -> impl Iterator<Item = (&str, String)> {
+        let both = [("CC", self.cc.join(" ")), ("CXX", self.cxx.join(" "))];
+        let is_chosen = |(name, _): &(&str, String)| {
+            self.cc != ["cc"] || (*name == "CXX" && self.cxx != ["c++"])
+        };
+        (both.into_iter().filter(is_chosen))
+            .filter(|_| !self.passes_the_compiler() && !self.is_rust)
     }
 
+    /// Not a folder or a target such as `build-gcc`, nor the value of a variable such as `HOSTCC`.
     fn spelt_out(&self) -> Option<&str> {
         let build = self
             .build
             .as_ref()
-            .filter(|_| !self.passes_the_compiler())?;
-        Some(DRIVER.captures(&build.text)?.get(1)?.as_str()).filter(|_| !self.is_rust)
+            .filter(|_| !self.passes_the_compiler() && !self.is_rust)?;
+        let is_called = |name: &Match| {
+            let before = build.text[..name.start()].trim_end_matches([' ', '\t']);
+            match before.chars().last() {
+                None | Some(';' | '&' | '|' | '(' | '\n') => true,
+                Some('=') => COMPILER_VARIABLE.is_match(before),
+                _ => which::which(name.as_str()).is_ok(),
+            }
+        };
+        let mut names = DRIVER
+            .captures_iter(&build.text)
+            .filter_map(|found| found.get(1));
+        names.find(is_called).map(|name| name.as_str())
     }
 
     /// The command of the compiler that records name. It is empty when there is none.
@@ -84,30 +103,27 @@ impl ProgramSpec {
             _ if self.names(Builtin::Cxx) => self.cxx.clone(),
             _ if self.build.is_none() => Vec::new(),
             (Some(name), _) => vec![name.to_owned()],
+            _ if self.cc == ["cc"] && self.cxx != ["c++"] => self.cxx.clone(),
             (_, Some(cc)) if self.cc == ["cc"] => command_words(&cc),
             _ => self.cc.clone(),
         }
-    }
-
-    /// The words by which a build may call that compiler, for C or for C++.
-    pub fn driver_words(&self) -> Vec<String> {
-        let both = self
-            .driver()
-            .into_iter()
-            .flat_map(|cc| [cxx_driver(&cc), cc]);
-        let given = [&self.cc, &self.cxx]
-            .into_iter()
-            .filter(|_| self.passes_the_compiler());
-        let cxx = Some(&self.cxx).filter(|cxx| **cxx != ["c++"]);
-        let all = both.chain(given.chain(cxx).flatten().cloned());
-        all.filter(|word| !word.starts_with('-')).collect()
     }
 
     /// Whether `--compiler` with this command changes what builds the program.
     pub fn takes(&self, compiler: &str) -> bool {
         match self.spelt_out() {
             _ if self.is_rust => RUST.is_match(compiler) || !DRIVER.is_match(compiler),
-            Some(own) => own == compiler || own == cxx_driver(compiler),
+            Some(own) => {
+                let real = |name: &str| {
+                    which::which(name)
+                        .ok()
+                        .and_then(|it| it.canonicalize().ok())
+                };
+                let is_own = |name: &str| {
+                    own == name || real(own).is_some_and(|own| Some(own) == real(name))
+                };
+                is_own(compiler) || is_own(&cxx_driver(compiler))
+            }
             None => {
                 !RUST.is_match(compiler) && (self.build.is_some() || self.passes_the_compiler())
             }

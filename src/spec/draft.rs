@@ -1,10 +1,13 @@
 //! A first spec for a folder, from what is in it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
+use super::lone_file::libraries;
+use crate::makefile::Makefile;
+use crate::mentions::Mentions;
 use crate::quoting::quote;
 use crate::source_files::MAKEFILES;
 
@@ -21,6 +24,22 @@ struct Guess {
     about: &'static str,
     build: String,
     run: String,
+    baseline: String,
+    /// Lines of `[flags]`.
+    compilers: String,
+}
+
+impl Default for Guess {
+    fn default() -> Self {
+        Guess {
+            kind: "",
+            about: "",
+            build: String::new(),
+            run: "{exe}".to_owned(),
+            baseline: "-O3".to_owned(),
+            compilers: String::new(),
+        }
+    }
 }
 
 pub fn draft(folder: &Path) -> Draft {
@@ -37,27 +56,35 @@ pub fn draft(folder: &Path) -> Draft {
             .ok()
             .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     };
-    let makefile = || MAKEFILES.into_iter().find_map(read);
-    let guess = (read("Cargo.toml").map(|manifest| cargo(&manifest, name)))
-        .or_else(|| read("CMakeLists.txt").map(|lists| cmake(&lists, name)))
-        .or_else(|| makefile().map(|makefile| make(&makefile, name)))
-        .unwrap_or_else(|| sources(folder));
-    let baseline = if guess.build.contains("RUSTFLAGS") {
-        "-Copt-level=3"
-    } else {
-        "-O3"
+    let makefile = || {
+        MAKEFILES
+            .iter()
+            .find_map(|name| Makefile::read(&folder.join(name)))
     };
+    let guess = (read("Cargo.toml").map(|manifest| {
+        cargo(
+            &manifest,
+            &read(".cargo/config.toml").unwrap_or_default(),
+            name,
+        )
+    }))
+    .or_else(|| read("CMakeLists.txt").map(|lists| cmake(&lists, name)))
+    .or_else(|| makefile().map(|makefile| make(&makefile, name)))
+    .unwrap_or_else(|| sources(folder));
     let values = [
         ("name", name),
         ("build", &guess.build),
         ("run", &guess.run),
-        ("baseline", baseline),
+        ("baseline", &guess.baseline),
     ];
     let fill = |line: &str| match values
         .iter()
         .find(|(key, _)| line == format!("{key} = \"\""))
     {
         Some((key, value)) => format!("{key} = {}\n", toml::Value::from(*value)),
+        None if line.starts_with("# compiler =") && !guess.compilers.is_empty() => {
+            guess.compilers.clone()
+        }
         None => line.replace("ABOUT", guess.about) + "\n",
     };
     Draft {
@@ -70,7 +97,15 @@ fn first(pattern: &str, text: &str) -> Option<String> {
     Some(Regex::new(pattern).ok()?.captures(text)?[1].to_owned())
 }
 
-fn cargo(manifest: &str, usual: &str) -> Guess {
+fn cargo(manifest: &str, config: &str, usual: &str) -> Guess {
+    // RUSTFLAGS takes the place of the project's own, so those are a part of the baseline.
+    let config: toml::Table = config.parse().unwrap_or_default();
+    let own = match config.get("build").and_then(|build| build.get("rustflags")) {
+        Some(toml::Value::Array(words)) => {
+            Vec::from_iter(words.iter().filter_map(toml::Value::as_str))
+        }
+        text => Vec::from_iter(text.and_then(toml::Value::as_str)),
+    };
     let manifest: toml::Table = manifest.parse().unwrap_or_default();
     let binary = manifest
         .get("bin")
@@ -84,6 +119,8 @@ fn cargo(manifest: &str, usual: &str) -> Guess {
         about: "The flags are rustc's codegen options.",
         build: "RUSTFLAGS=\"{flags}\" cargo build --release --target-dir {dir}".to_owned(),
         run: format!("{{dir}}/release/{}", quote(name)),
+        baseline: [vec!["-Copt-level=3"], own].concat().join(" "),
+        ..Guess::default()
     }
 }
 
@@ -95,53 +132,19 @@ fn cmake(lists: &str, usual: &str) -> Guess {
         about: "The flags replace Release's own. In CMAKE_C_FLAGS, its -O3 would override them.",
         build: "cmake -S . -B {dir} -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=\"{flags} -DNDEBUG\" -DCMAKE_CXX_FLAGS_RELEASE=\"{flags} -DNDEBUG\" && cmake --build {dir}".to_owned(),
         run: format!("{{dir}}/{}", quote(&name)),
+        ..Guess::default()
     }
 }
 
-/// The lines that count when no condition's variable is set, as `DEBUG` is not.
-fn by_default(makefile: &str) -> String {
-    let mut branches: Vec<bool> = Vec::new();
-    let counts = |line: &&str| {
-        match line.split([' ', '(', '\t']).find(|word| !word.is_empty()) {
-            Some("ifdef" | "ifeq") => branches.push(false),
-            Some("ifndef" | "ifneq") => branches.push(true),
-            Some("else") => branches
-                .last_mut()
-                .into_iter()
-                .for_each(|taken| *taken = !*taken && line.trim() == "else"),
-            Some("endif") => drop(branches.pop()),
-            _ => return !branches.contains(&false),
-        }
-        false
-    };
-    Vec::from_iter(
-        makefile
-            .lines()
-            .filter(counts)
-            .map(|line| line.trim_start_matches(' ')),
-    )
-    .join("\n")
-}
-
-fn make(makefile: &str, usual: &str) -> Guess {
-    let makefile = by_default(&makefile.replace('\r', "").replace("\\\n", " "));
+fn make(parsed: &Makefile, usual: &str) -> Guess {
+    let makefile = &parsed.text;
     let values = |variable: &str| {
-        let pattern = Regex::new(&format!(
-            r"(?m)^{}\s*[:?+]*=([^#\n]*)",
-            regex::escape(variable)
-        ));
-        let found = pattern
-            .iter()
-            .flat_map(|pattern| pattern.captures_iter(&makefile));
-        Vec::from_iter(
-            found.flat_map(|found| Vec::from_iter(found[1].split_whitespace().map(str::to_owned))),
-        )
+        Vec::from_iter(parsed.value(variable).split_whitespace().map(str::to_owned))
     };
     // The Makefile's own options stay, but for a level, which would override the one that is tried.
     let without_level = |variable: &str| {
         let (levels, others): (Vec<_>, Vec<_>) = values(variable)
             .into_iter()
-            .filter(|word| word.trim_matches(['$', '(', ')', '{', '}']) != variable)
             .partition(|word| word.starts_with("-O"));
         (!levels.is_empty()).then(|| format!(" {variable}={}", quote(&others.join(" "))))
     };
@@ -162,19 +165,38 @@ fn make(makefile: &str, usual: &str) -> Guess {
             .flat_map(|list| list.split([' ', '\t', ':']))
             .any(|phony| phony == name)
     };
-    let target = first(&namesake, &makefile)
+    let target = first(&namesake, makefile)
         .filter(|name| !is_phony(name))
-        .or_else(|| first(r"(?m)^all\s*:\s*([^\s:=#]+)", &makefile))
-        .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", &makefile));
+        .or_else(|| first(r"(?m)^all\s*:\s*([^\s:=#]+)", makefile))
+        .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", makefile));
     let target = target.and_then(|target| match first(r"^\$[({](\w+)[)}]$", &target) {
         Some(variable) => values(&variable).into_iter().next(),
         None => Some(target),
     });
+    let compiler = |(key, variable)| {
+        let command = parsed.expand(parsed.value(variable));
+        let is_own = !["", "cc", "c++"].contains(&command.trim()) && !command.contains('$');
+        is_own.then(|| format!("{key} = {}\n", toml::Value::from(command.trim())))
+    };
+    let has_flags_for_one_target =
+        first(r"(?m)^[^\s#=]+\s*:\s*(C\w*FLAGS)\s*[:+]?=", makefile).is_some();
     Guess {
         kind: "a Make project",
-        about: "Each build gets a private copy of this folder. In CC, the flags reach the linker too.",
+        about: match parsed.is_doubtful || (has_flags_for_one_target && !kept.is_empty()) {
+            true => {
+                "Not all of the Makefile could be followed. Compare these variables with what `make -n` shows."
+            }
+            false => {
+                "Each build gets a private copy of this folder. In CC, the flags reach the linker too."
+            }
+        },
+        compilers: [("compiler", "CC"), ("cxx", "CXX")]
+            .into_iter()
+            .filter_map(compiler)
+            .collect(),
         build: format!("make CC=\"{{cc}} {{flags}}\" CXX=\"{{cxx}} {{flags}}\"{kept}"),
         run: quote(&format!("./{}", target.as_deref().unwrap_or(usual))).into_owned(),
+        ..Guess::default()
     }
 }
 
@@ -204,6 +226,12 @@ fn sources(folder: &Path) -> Guess {
             "main.c".to_owned(),
         ),
     };
+    let libraries = libraries(
+        Mentions::of(&files)
+            .existing(folder)
+            .iter()
+            .map(PathBuf::as_path),
+    );
     let headers = if folder.join("include").is_dir() {
         " -Iinclude"
     } else {
@@ -212,7 +240,7 @@ fn sources(folder: &Path) -> Guess {
     Guess {
         kind,
         about: "{exe} is a path in a folder that is private to one build.",
-        build: format!("{compiler} {{flags}}{headers} {files} -o {{exe}} -lm -pthread"),
-        run: "{exe}".to_owned(),
+        build: format!("{compiler} {{flags}}{headers} {files} -o {{exe}} {libraries}"),
+        ..Guess::default()
     }
 }

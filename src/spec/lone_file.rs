@@ -1,7 +1,10 @@
 //! The spec that a lone C or C++ file stands for.
 
-use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use regex::bytes::Regex;
 
 use super::{Source, SpecError};
 use crate::quoting::quote;
@@ -41,7 +44,10 @@ impl LoneFile {
             .iter()
             .map(|argument| format!(" {}", word(argument)));
         let [build, run] = [
-            format!("{compiler} {{flags}} {file} -o {{exe}} -lm -pthread"),
+            format!(
+                "{compiler} {{flags}} {file} -o {{exe}} {}",
+                libraries([path].into_iter())
+            ),
             format!("{{exe}}{}", String::from_iter(arguments)),
         ]
         .map(toml::Value::from);
@@ -57,6 +63,18 @@ impl LoneFile {
                 String::from_iter(time)
             ),
         })
+    }
+}
+
+/// What a program of these sources is linked with.
+pub(super) fn libraries<'a>(mut sources: impl Iterator<Item = &'a Path>) -> &'static str {
+    static OPENMP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t]*#[ \t]*(?:pragma[ \t]+omp[ \t]+parallel|include[ \t]*<omp\.h>)")
+            .expect("the pattern is valid")
+    });
+    match sources.any(|path| fs::read(path).is_ok_and(|text| OPENMP.is_match(&text))) {
+        true => "-lm -pthread -fopenmp",
+        false => "-lm -pthread",
     }
 }
 

@@ -4,7 +4,6 @@
 //! a reader fills in with its own. Messages and shell lines name variables instead.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::env;
 use std::sync::LazyLock;
 
@@ -19,8 +18,8 @@ const IMPERSONAL: [&str; 14] = [
 
 /// A variable's value that is shorter than this may be in a message by chance.
 const TELLING_BYTES: usize = 8;
-/// The same for a part of a value.
-const PIECE_BYTES: usize = 12;
+/// One of this length is not there by chance even in the middle of a word.
+const UNMISTAKABLE_BYTES: usize = 12;
 
 struct Secret {
     text: String,
@@ -61,15 +60,6 @@ static VALUES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     values
 });
 
-/// Each piece of a value, with its variable. Paths are left out, as they share pieces with others.
-static PIECES: LazyLock<HashMap<&[u8], &str>> = LazyLock::new(|| {
-    let values = VALUES.iter().filter(|(value, _)| !value.starts_with('/'));
-    let pieces = |(value, name): &'static (String, String)| {
-        (value.as_bytes().windows(PIECE_BYTES)).map(move |piece| (piece, name.as_str()))
-    };
-    values.flat_map(pieces).collect()
-});
-
 fn user() -> Option<String> {
     let named = ["USER", "LOGNAME"]
         .into_iter()
@@ -90,12 +80,12 @@ fn user() -> Option<String> {
         .filter(|name| !name.is_empty() && !IMPERSONAL.contains(&name.as_str()))
 }
 
-/// The text around each place where `word` stands whole, and what comes before it `admits`.
-fn around<'t>(text: &'t str, word: &str, admits: impl Fn(&str) -> bool) -> Vec<&'t str> {
+/// The text around each place where `word` stands, and what comes before and after it `admits`.
+fn around<'t>(text: &'t str, word: &str, admits: impl Fn(&str, &str) -> bool) -> Vec<&'t str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for (at, _) in text.match_indices(word) {
         let end = at + word.len();
-        if admits(&text[..at]) && !text[end..].starts_with(is_inner) {
+        if admits(&text[..at], &text[end..]) {
             parts.push(&text[start..at]);
             start = end;
         }
@@ -123,20 +113,16 @@ fn path_at_end(text: &str) -> &str {
     }
 }
 
-fn starts_a_path(before: &str) -> bool {
-    path_at_end(before).chars().all(|c| c == '/')
-}
-
 impl Secret {
-    /// Paths within a project are the same for everyone, whatever their parts are called.
+    /// Paths within a project are the same for everyone, as `in/root/a` and `in/mark.txt` must be.
     fn around<'t>(&self, text: &'t str, written: &str) -> Vec<&'t str> {
-        let leads_outside = |before: &str| {
-            ["/", ".."]
-                .iter()
-                .any(|it| path_at_end(before).starts_with(it))
-        };
-        around(text, written, |before| {
-            starts_a_path(before) || (self.variable == "USER" && leads_outside(before))
+        around(text, written, |before, after| {
+            let start = path_at_end(before);
+            let is_meant = match self.variable {
+                "HOME" => start.chars().all(|c| c == '/'),
+                _ => start.is_empty() || start.starts_with('/') || !after.starts_with(['.', '-']),
+            };
+            is_meant && !after.starts_with(is_inner)
         })
     }
 }
@@ -165,18 +151,23 @@ pub fn reveal(json: &str) -> Cow<'_, str> {
     })
 }
 
+/// The text with the names of variables in place of their values. An excerpt is cut from this, as
+/// a part of a value would go unseen.
+pub fn without_values(text: &str) -> String {
+    let hide = |text: String, (value, name): &(String, String)| {
+        let is_whole = |before: &str, after: &str| {
+            let is_glued = (value.starts_with(is_inner) && before.ends_with(is_inner))
+                || after.starts_with(is_inner);
+            !is_glued || (value.len() >= UNMISTAKABLE_BYTES && !value.starts_with('/'))
+        };
+        around(&text, value, is_whole).join(&format!("${name}"))
+    };
+    VALUES.iter().fold(text.to_owned(), hide)
+}
+
 /// Names variables in the record's message and shell line, in place of their values.
 pub fn hide(record: &mut Record) {
-    record.message = record.message.map(|message| {
-        let hide = |text: String, (value, name): &(String, String)| {
-            let starts = |before: &str| match value.starts_with('/') {
-                true => starts_a_path(before),
-                false => !(value.starts_with(is_inner) && before.ends_with(is_inner)),
-            };
-            around(&text, value, starts).join(&format!("${name}"))
-        };
-        without_pieces(&VALUES.iter().fold(message.to_string(), hide)).into()
-    });
+    record.message = record.message.map(|it| without_values(&it).into());
     record.replay = record.replay.map(|replay| {
         let hide = |line: String, secret: &Secret| {
             let slash = if secret.marker.starts_with('/') {
@@ -188,20 +179,4 @@ pub fn hide(record: &mut Record) {
         };
         SECRETS.iter().fold(replay.to_string(), hide).into()
     });
-}
-
-/// A message is an excerpt, and may have cut a value short.
-fn without_pieces(message: &str) -> String {
-    let (mut text, mut hidden_until) = (String::new(), 0);
-    for (at, c) in message.char_indices() {
-        let piece = message.as_bytes().get(at..at + PIECE_BYTES);
-        match piece.and_then(|piece| PIECES.get(piece)) {
-            Some(name) => {
-                text.extend(["$", name].into_iter().filter(|_| at >= hidden_until));
-                hidden_until = at + PIECE_BYTES;
-            }
-            None => text.extend((at >= hidden_until).then_some(c)),
-        }
-    }
-    text
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::space::expr::EvalError;
 use crate::spec::SpecError;
-use crate::store::Status;
+use crate::store::{Status, private};
 
 #[derive(Debug)]
 pub enum Fault {
@@ -101,6 +101,7 @@ impl From<EvalError> for Failure {
 pub fn excerpt(output: &str) -> String {
     const LINES: usize = 6;
     const LINE_BYTES: usize = 240;
+    let output = private::without_values(output);
     let lines = || output.lines().filter(|line| !line.trim().is_empty());
     // A driver's word that its linker failed comes after the linker's own, which says why.
     let is_cause = |line: &str| {

@@ -52,8 +52,9 @@ pub trait Target: Sync {
         None
     }
 
-    /// The files that the baseline has made in a private copy, by their places in the original.
-    fn products(&self) -> Vec<PathBuf> {
+    /// The files that the baseline has made in a private copy, each by its place in the original
+    /// and in the copy.
+    fn products(&self) -> Vec<(PathBuf, PathBuf)> {
         Vec::new()
     }
 }

@@ -9,6 +9,11 @@ use super::{Anchor, Colour, Mark, Scene, Text, Weight};
 /// After the typeface that the layout was made for come others that are no wider.
 const FAMILIES: &str = "'Noto Sans','Helvetica Neue',Helvetica,Arial,'Liberation Sans',sans-serif";
 
+const LONG_TEXT: usize = 24;
+
+/// From here on, the typeface lacks the characters, and their widths are not known.
+const FIRST_WIDE: char = '\u{2400}';
+
 impl Scene {
     pub fn svg(&self) -> String {
         Svg(self).to_string()
@@ -88,6 +93,14 @@ fn texts(f: &mut Formatter<'_>, first: &Text, run: &[Mark]) -> fmt::Result {
         write!(f, r#"<text x="{x}" y="{y}""#)?;
         if text.upright {
             write!(f, r#" transform="rotate(-90 {x} {y})""#)?;
+        }
+        // A browser's last resort is wider, and long lines would run into their neighbours.
+        if text.text.len() > LONG_TEXT && text.text.chars().all(|c| c < FIRST_WIDE) {
+            let width = short(text.style.width(&text.text));
+            write!(
+                f,
+                r#" textLength="{width}" lengthAdjust="spacingAndGlyphs""#
+            )?;
         }
         write!(f, ">{}</text>", escape(&text.text))?;
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::flags::{self, Catalogue, Tier};
-use crate::search::{Ask, Lane, Method, Search};
+use crate::search::{Advice, Ask, Lane, Method, Search};
 use crate::space::{Config, Parameter, Space};
 use crate::spec::{Experiment, Trial};
 use crate::value::{Name, Value};
@@ -91,10 +91,23 @@ pub struct OptionSearch<'a> {
 }
 
 impl<'a> OptionSearch<'a> {
-    pub fn new(spaces: &'a OptionSpaces, method: &Method, limit: Option<u64>) -> Self {
+    pub fn new(
+        spaces: &'a OptionSpaces,
+        (method, advice): (&Method, &Advice),
+        limit: Option<u64>,
+    ) -> Self {
         let lanes = spaces.spaces.iter().enumerate().map(|(workload, space)| {
-            let baseline = spaces.config(&spaces.experiment.baseline(workload));
-            Lane::new(space, &baseline, method, limit, Vec::new())
+            let baseline = spaces.experiment.baseline(workload);
+            let advised = advice
+                .flags()
+                .map(|flags| spaces.config(&spaces.experiment.with_flags(&baseline, flags)));
+            Lane::new(
+                space,
+                &spaces.config(&baseline),
+                method,
+                limit,
+                advised.collect(),
+            )
         });
         OptionSearch {
             spaces,

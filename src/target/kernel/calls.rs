@@ -79,15 +79,7 @@ impl<'a> Caller<'a> {
         let plain = |template: &Template| template.plain(&values, |_| Vec::new());
         let mut options = Vec::new();
         for template in &self.spec.options {
-            let option = plain(template)?;
-            // A value such as `unsigned int` belongs to its define.
-            let is_one_define = template.text.starts_with("-D")
-                && !template.text.contains(char::is_whitespace)
-                && !option.contains(" -");
-            match is_one_define {
-                true => options.push(option.replace(char::is_whitespace, " ")),
-                false => options.extend(option.split_whitespace().map(str::to_owned)),
-            }
+            options.extend(words(&plain(template)?));
         }
         let named = headers::folders_in(&options, &self.experiment.folder);
         let program = Program {
@@ -148,4 +140,20 @@ impl<'a> Caller<'a> {
             arguments,
         })
     }
+}
+
+/// Splits options at spaces, but for those in a define's value, such as `unsigned int`.
+fn words(options: &str) -> Vec<String> {
+    let mut words: Vec<String> = Vec::new();
+    for word in options.split_whitespace() {
+        let is_option = (word.strip_prefix('-'))
+            .is_some_and(|it| it.starts_with(|c: char| c.is_alphabetic() || c == '-'));
+        match words.last_mut() {
+            Some(last) if last.starts_with("-D") && last.contains('=') && !is_option => {
+                last.extend([" ", word])
+            }
+            _ => words.push(word.to_owned()),
+        }
+    }
+    words
 }

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::mentions::Mentions;
 use crate::source_files::{code_with_headers, is_code};
-use crate::spec::{Experiment, KernelSpec, Launch};
+use crate::spec::{Experiment, KernelSpec, Launch, Template};
 
 /// Beside the launch's own sources first, so that a reference keeps to its own headers.
 pub fn folders(experiment: &Experiment, spec: &KernelSpec, launch: &Launch) -> Vec<PathBuf> {
@@ -58,13 +58,19 @@ pub fn files(
 }
 
 fn every_option(experiment: &Experiment, spec: &KernelSpec) -> Mentions {
+    let is_define = |it: &Template| it.text.starts_with("-D") && !it.text.contains(' ');
+    let options = || spec.options.iter().filter(|it| !is_define(it));
+    let varies = options().any(|it| it.exprs().next().is_some());
     let mut spellings = BTreeSet::new();
-    for workload in 0..experiment.workloads.len() {
-        for trial in experiment.variations(workload, || spec.options.iter()) {
+    for workload in 0..if varies {
+        experiment.workloads.len()
+    } else {
+        1
+    } {
+        for trial in experiment.variations(workload, options) {
             let values = experiment.values(&trial);
-            let options = spec.options.iter();
-            let options = Vec::from_iter(options.flat_map(|it| it.plain(&values, |_| Vec::new())));
-            spellings.insert(options.join(" "));
+            let spelt = options().flat_map(|it| it.plain(&values, |_| Vec::new()));
+            spellings.insert(Vec::from_iter(spelt).join(" "));
         }
     }
     let mut mentions = Mentions::default();

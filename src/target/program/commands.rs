@@ -146,14 +146,10 @@ impl Job<'_> {
     /// The environment of a build, which is how Make and CMake learn of a compiler that the spec
     /// names and its command does not.
     pub fn build_variables(&self) -> impl Iterator<Item = (&str, String)> {
-        let spec = self.commands.spec;
-        let both = [("CC", spec.cc.join(" ")), ("CXX", spec.cxx.join(" "))];
-        both.into_iter()
-            .filter(move |_| spec.exports_the_compiler())
-            .chain(
-                self.cargo_lto()
-                    .map(|(_, kind)| ("CARGO_PROFILE_RELEASE_LTO", kind.to_owned())),
-            )
+        (self.commands.spec.exported()).chain(
+            self.cargo_lto()
+                .map(|(_, kind)| ("CARGO_PROFILE_RELEASE_LTO", kind.to_owned())),
+        )
     }
 
     fn words(&self, builtin: Builtin) -> Vec<String> {

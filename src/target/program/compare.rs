@@ -1,11 +1,17 @@
 //! Says where two outputs first differ.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
 use crate::process::Capture;
 use crate::spec::Tolerance;
+use crate::store::private;
+
+/// In bytes: what a message shows on each side of a difference, and what is searched for variables.
+const SHOWN: usize = 40;
+const LONGEST_VALUE: usize = 1 << 14;
 
 /// A word, so that the digits in `x86` are no number; a number; or any other visible byte.
 /// Spaces are left out, since their count changes with a number's width.
@@ -30,13 +36,7 @@ pub fn difference(
             (Some(found), Some(expected))
                 if tolerance.is_some_and(|tolerance| close(found, expected, tolerance)) => {}
             (found, expected) => {
-                let common = found
-                    .into_iter()
-                    .flatten()
-                    .zip(expected.into_iter().flatten())
-                    .take_while(|(a, b)| a == b)
-                    .count();
-                let [found, expected] = [found, expected].map(|line| show(line, common));
+                let [found, expected] = show([found, expected]);
                 return Some(format!(
                     "differs from the baseline's at line {number}: {found} instead of {expected}"
                 ));
@@ -65,10 +65,23 @@ fn close(found: &[u8], expected: &[u8], tolerance: Tolerance) -> bool {
     }
 }
 
-/// The part of a line around a position.
-fn show(line: Option<&[u8]>, position: usize) -> String {
-    line.map_or("the end".to_owned(), |line| {
-        let part = &line[position.saturating_sub(40)..line.len().min(position + 40)];
-        format!("{:?}", String::from_utf8_lossy(part))
+/// The parts of two lines around their first difference.
+fn show(lines: [Option<&[u8]>; 2]) -> [String; 2] {
+    let whole =
+        around_difference(lines, LONGEST_VALUE).map(|it| it.map(|it| private::without_values(&it)));
+    let shown = around_difference(
+        whole.each_ref().map(|it| it.as_deref().map(str::as_bytes)),
+        SHOWN,
+    );
+    shown.map(|part| part.map_or("the end".to_owned(), |part| format!("{part:?}")))
+}
+
+fn around_difference(lines: [Option<&[u8]>; 2], reach: usize) -> [Option<Cow<'_, str>>; 2] {
+    let [a, b] = lines.map(Option::unwrap_or_default);
+    let at = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    lines.map(|line| {
+        line.map(|it| {
+            String::from_utf8_lossy(&it[at.saturating_sub(reach)..it.len().min(at + reach)])
+        })
     })
 }

@@ -38,7 +38,7 @@ impl<'a> Streams<'a> {
         let invalid =
             |cause| Fault::failed(Status::Invalid, format!("cannot read the time: {cause}"));
         let (mut times, mut step) = (Vec::new(), 0.0_f64);
-        for number in self.numbers(reading)?.map_err(invalid)? {
+        for number in self.numbers(reading, true)?.map_err(invalid)? {
             if number
                 .unit
                 .zip(reading.unit)
@@ -63,7 +63,9 @@ impl<'a> Streams<'a> {
     }
 
     pub fn metric(&mut self, name: &str, reading: &Reading) -> Result<f64, Fault> {
-        let values = self.numbers(reading)?.map(|numbers| {
+        // In a file among the outputs, a metric may be the very answer.
+        let numbers = self.numbers(reading, reading.file.is_none())?;
+        let values = numbers.map(|numbers| {
             numbers
                 .iter()
                 .map(|number| number.value)
@@ -78,7 +80,12 @@ impl<'a> Streams<'a> {
         })
     }
 
-    fn numbers(&mut self, reading: &Reading) -> Result<Result<Vec<Number>, String>, Fault> {
+    /// What it `takes` is left out of the comparison.
+    fn numbers(
+        &mut self,
+        reading: &Reading,
+        takes: bool,
+    ) -> Result<Result<Vec<Number>, String>, Fault> {
         let Finished { stdout, stderr, .. } = self.finished;
         let path = (reading.file.as_ref().map(|file| self.job.path(file))).transpose()?;
         let file = (path.as_ref().zip(reading.file.as_ref()))
@@ -90,13 +97,17 @@ impl<'a> Streams<'a> {
                 matches(regex, &stderr.bytes)
             }
             Locator::Regex(regex) => {
-                self.taken.of(path).add_matches(regex, text);
+                if takes {
+                    self.taken.of(path).add_matches(regex, text);
+                }
                 matches(regex, text)
             }
             Locator::Json(query) => match documents(text) {
                 Err(error) => Err(format!("the output is not JSON: {error}")),
                 Ok(json) => {
-                    self.taken.of(path).add_fields(query, &json);
+                    if takes {
+                        self.taken.of(path).add_fields(query, &json);
+                    }
                     fields(query, &json)
                 }
             },

@@ -1,7 +1,7 @@
 //! Makes one build, with a profile where it is asked for, and says what it has made.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -9,18 +9,25 @@ use parking_lot::Mutex;
 
 use super::commands::{Commands, Job};
 use super::placing::Place;
-use super::profile::{self, Profiler, Readers};
+use super::profile::{self, Profiler};
+use super::provenance::{self, Stranger};
+use super::readers::Readers;
 use super::shell::{Shell, Step};
 use super::site::Site;
 use super::witness::{self, Witness};
+use crate::flags::{self, NO_FUSING};
 use crate::process::Limit;
+use crate::source_files::is_compiled;
 use crate::spec::{Builtin, Mistake, Template, Trial, calls_only_a_compiler};
 use crate::store::Status;
 use crate::target::{Build, Fault, TargetError};
+use crate::value::Name;
 
 pub struct Maker<'a> {
     pub commands: Commands<'a>,
     pub shell: Shell<'a>,
+    /// As records name it.
+    compiler: Name,
     pub profiler: Profiler,
     witness: Option<Witness>,
     place: OnceLock<Place>,
@@ -33,18 +40,21 @@ impl<'a> Maker<'a> {
     pub fn new(
         commands: Commands<'a>,
         shell: Shell<'a>,
+        compiler: Name,
         profiler: Profiler,
     ) -> Result<Self, TargetError> {
         let Commands { experiment, spec } = commands;
-        let hides_calls = |build: &Template| {
-            let takes_flags = build.names(Builtin::Flags) && experiment.flag_sets.vary();
-            !calls_only_a_compiler(build) && (takes_flags || spec.exports_the_compiler())
-        };
-        let witness = (spec.build.as_ref().is_some_and(hides_calls) && !spec.is_rust)
-            .then(|| Witness::install(shell.host.supervisor.scratch(), spec.driver_words()));
+        let hides_calls = spec
+            .build
+            .as_ref()
+            .is_some_and(|build| build.names(Builtin::Flags) && !calls_only_a_compiler(build));
+        let named = spec.cc.iter().take(1).chain(spec.cxx.iter().take(1));
+        let witness = (hides_calls && experiment.flag_sets.vary() && !spec.is_rust)
+            .then(|| Witness::install(shell.host.supervisor.scratch(), named));
         Ok(Maker {
             commands,
             shell,
+            compiler,
             profiler,
             witness: witness.transpose()?,
             place: OnceLock::new(),
@@ -65,6 +75,7 @@ impl<'a> Maker<'a> {
         let Some(command) = &self.commands.spec.build else {
             return Ok((self.site(&Place::Folder)?, Build::default()));
         };
+        let is_first = self.place.get().is_none();
         let (site, mut facts) = match self.place.get() {
             Some(place) => self.build(place, command, trial, limit)?,
             None => {
@@ -99,7 +110,63 @@ impl<'a> Maker<'a> {
             self.has_threads
                 .get_or_init(|| products.may_start_threads());
         }
+        let mut programs = Vec::from_iter(products.files().map(Path::to_owned));
+        if let Some(Place::Shared(origin)) = self.place.get().filter(|_| is_first) {
+            programs.extend(
+                self.footprint(trial, self.folder())?
+                    .written_since(origin)
+                    .cloned(),
+            );
+        }
+        programs.retain(|path| is_compiled(path));
+        if is_first && !calls_only_a_compiler(command) {
+            facts.remark = self
+                .doubt_the_compiler(command, &programs)?
+                .or(facts.remark);
+        }
+        facts.remark = facts
+            .remark
+            .or_else(|| self.doubt_the_rounding(trial, &programs));
         Ok((site, facts))
+    }
+
+    /// A Makefile's own `CC` beats the environment's.
+    fn doubt_the_compiler(
+        &self,
+        command: &Template,
+        programs: &[PathBuf],
+    ) -> Result<Option<Name>, Fault> {
+        let (Commands { experiment, spec }, named) = (self.commands, self.compiler);
+        let advice = "pass it as `make CC=\"{cc}\" CXX=\"{cxx}\"`, or name the build's own as `compiler` in [flags]";
+        let problem = match provenance::stranger(&named, programs.iter().map(PathBuf::as_path)) {
+            None => return Ok(None),
+            Some(Stranger::Besides(mark)) => {
+                format!("some or all of the program is compiled by `{mark}`, and not by {named}")
+            }
+            Some(Stranger::Instead(mark)) => {
+                let problem = format!("the program is compiled by `{mark}`, and not by {named}");
+                if spec.exported().next().is_some() {
+                    let mistake = Mistake::new(command.span.clone(), problem).help(advice);
+                    return Err(TargetError::from(experiment.source.error(mistake)).into());
+                }
+                problem
+            }
+        };
+        Ok(Some(format!("{problem}; {advice}").into()))
+    }
+
+    fn doubt_the_rounding(&self, trial: &Trial, programs: &[PathBuf]) -> Option<Name> {
+        let experiment = self.commands.experiment;
+        let [own, baseline] = [experiment.flags(trial), experiment.flag_sets.baseline()];
+        let is_promised = flags::holds(own, NO_FUSING) && !flags::holds(baseline, NO_FUSING);
+        let is_broken = || {
+            programs
+                .iter()
+                .any(|it| provenance::fuses_complex_products(it))
+        };
+        (is_promised && self.compiler.starts_with("GCC") && is_broken()).then(|| {
+            "GCC has fused multiplications in spite of -ffp-contract=off, which can change the last bits on other input; --portable keeps them out".into()
+        })
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -138,43 +205,34 @@ impl<'a> Maker<'a> {
         limit: Limit,
     ) -> Result<Build, Fault> {
         let start = Instant::now();
-        let Commands { experiment, spec } = self.commands;
+        let Commands { experiment, .. } = self.commands;
         let (flags, log) = (experiment.flags(trial), site.root().join("calls"));
         // Only other flags than the baseline's show whether a build takes them or has its own.
         let is_telling = flags != experiment.flag_sets.baseline() && command.names(Builtin::Flags);
-        // Outside a copy, CMake would remember the witness as the user's compiler.
-        let is_first_of_a_choice =
-            spec.exports_the_compiler() && self.place.get().is_none() && site.copy().is_some();
-        let witness = (self.witness.as_ref()).filter(|_| is_telling || is_first_of_a_choice);
         let mut job = self.commands.at(trial, site);
-        let own_call = job
-            .command(command)
-            .ok()
-            .filter(|_| calls_only_a_compiler(command));
-        job.environment
-            .extend(witness.iter().flat_map(|it| it.environment(log.clone())));
+        job.environment.extend(
+            self.witness
+                .iter()
+                .filter(|_| is_telling)
+                .flat_map(|witness| witness.environment(log.clone())),
+        );
+        let remark = || {
+            let calls = match self.witness {
+                Some(_) => fs::read_to_string(&log).ok(),
+                None => self
+                    .commands
+                    .at(trial, site)
+                    .command(command)
+                    .ok()
+                    .filter(|_| calls_only_a_compiler(command)),
+            };
+            witness::remark(flags, &calls.filter(|_| is_telling)?)
+        };
         let built = match self.commands.trainer(trial) {
             Some(trainer) => self.guide(site, command, job, &trainer, limit),
             None => self.step(Step::Build, command, &job, limit),
         };
-        let calls = witness.map_or(own_call, |_| fs::read_to_string(&log).ok());
-        let calls = calls.unwrap_or_default();
-        let stranger = witness.and_then(|witness| witness.stranger(&calls));
-        let stranger = stranger.map(|other| {
-            format!(
-                "the build compiles with {other}, and not with {}",
-                spec.driver().join(" ")
-            )
-        });
-        let advice =
-            "pass it as `make CC=\"{cc}\"`, or name the build's own as `compiler` in [flags]";
-        if let Some(problem) = stranger.as_ref().filter(|_| is_first_of_a_choice) {
-            let mistake = Mistake::new(command.span.clone(), problem).help(advice);
-            return Err(TargetError::from(experiment.source.error(mistake)).into());
-        }
-        let remark = (stranger.map(|problem| format!("{problem}; {advice}")))
-            .or_else(|| witness::remark(flags, &calls).filter(|_| is_telling));
-        match (built, remark) {
+        match (built, remark()) {
             (Err(Fault::Failed(mut failure)), Some(remark)) => {
                 failure.message += &format!("\n({remark})");
                 Err(failure.into())
@@ -230,10 +288,11 @@ impl<'a> Maker<'a> {
         }
 
         site.clear()?;
+        // GCC only warns of a profile that it cannot find, and a build may hide that.
         let readers = Readers::watch(self.profiler.files(&profile))?;
         job.flags = self.profiler.using(&flags, &profile);
         self.step(Step::Build, command, &job, limit)?;
-        readers.first_unread().map_or(Ok(()), |path| {
+        readers.unread().first().map_or(Ok(()), |path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let name = name.rsplit('#').next().unwrap_or_default();
             missing(format!("the second build did not read {name}. GCC finds a profile by its object's path, so both builds must use the same paths"))

@@ -10,11 +10,14 @@ mod cross;
 mod extract;
 mod footprint;
 mod maker;
+mod namesakes;
 mod number;
 mod outputs;
 mod placing;
 mod probe;
 mod profile;
+mod provenance;
+mod readers;
 mod replay;
 mod shell;
 mod site;
@@ -37,6 +40,7 @@ use builds::{Builds, Slot};
 use compiler::Compiler;
 use extract::Streams;
 use maker::Maker;
+use namesakes::Namesakes;
 use outputs::{Outputs, Stale};
 use profile::Profiler;
 use shell::{Shell, Step};
@@ -85,7 +89,7 @@ impl<'a> Program<'a> {
             features: Observer::new(experiment.workloads.len()),
             commands,
             shell,
-            builds: Builds::new(Maker::new(commands, shell, profiler)?),
+            builds: Builds::new(Maker::new(commands, shell, name.into(), profiler)?),
             references: experiment
                 .workloads
                 .iter()
@@ -110,7 +114,10 @@ impl<'a> Program<'a> {
         let _stale: Vec<Stale> = stale.collect::<Result<_, Fault>>()?;
 
         let (command, watch) = (job.command(&spec.run)?, self.features.watch(trial.workload));
+        let is_first = self.references[0].get().is_none() && trial.workload == 0;
+        let namesakes = is_first.then(|| Namesakes::watch(&built.site)).flatten();
         let finished = self.shell.run(Step::Run, &command, &job, limit)?;
+        namesakes.map_or(Ok(()), Namesakes::check)?;
         let mut streams = Streams::new(&finished, &job);
         let (time_s, resolution_s) = match &spec.time {
             Some(reading) => streams.time(reading)?,
@@ -214,7 +221,7 @@ impl Target for Program<'_> {
         on_time.or_else(|| advice::on_programs(failure, &self.builds.first()?.site))
     }
 
-    fn products(&self) -> Vec<PathBuf> {
+    fn products(&self) -> Vec<(PathBuf, PathBuf)> {
         let folder = &self.commands.experiment.folder;
         let real = folder.canonicalize().unwrap_or_default();
         let written = self
@@ -225,8 +232,10 @@ impl Target for Program<'_> {
         let made = written
             .into_iter()
             .filter(|(original, copy)| !original.exists() || is_compiled(copy));
-        made.filter_map(|(original, _)| Some(folder.join(original.strip_prefix(&real).ok()?)))
-            .collect()
+        made.filter_map(|(original, copy)| {
+            Some((folder.join(original.strip_prefix(&real).ok()?), copy))
+        })
+        .collect()
     }
 }
 

@@ -40,7 +40,13 @@ impl Stale {
             None => Ok(Stale(None)),
             Some(_) if path.starts_with(dir) => fs::remove_file(path).map(|()| Stale(None)),
             Some(file) => {
-                File::open(&path)?.set_modified(STALE)?;
+                File::open(&path)?.set_modified(STALE).map_err(|error| {
+                    let cause = format!(
+                        "{} is left from an earlier run and is not yours; remove it",
+                        path.display()
+                    );
+                    io::Error::new(error.kind(), cause)
+                })?;
                 Ok(Stale(Some((path, file.modified()?))))
             }
         }

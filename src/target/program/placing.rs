@@ -13,11 +13,17 @@ use super::maker::Maker;
 use super::site::Site;
 use super::tree::Tree;
 use crate::fingerprint::Files;
-use crate::mentions::{Mentions, calls_a_build_tool};
+use crate::mentions::Mentions;
 use crate::process::Limit;
 use crate::source_files::{is_code, is_log, is_makefile, is_source};
 use crate::spec::{Builtin, Mistake, Template, Trial, calls_only_a_compiler};
 use crate::target::{Build, Fault, TargetError};
+
+/// These keep files beside the sources, and skip what they find built.
+static BUILD_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:^|[\s;&|(/])(?:g?make|cmake|ninja|cargo|meson|scons|configure)(?:[\s;&|)]|$)")
+        .expect("the pattern is valid")
+});
 
 static UPWARDS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:\.\./)+\w[\w.+-]*").expect("the pattern is valid"));
@@ -42,7 +48,7 @@ impl Maker<'_> {
         let origin = self.footprint(trial, self.folder())?;
         let has_own_folder = command.names(Builtin::Exe) || command.names(Builtin::Dir);
         let (is_tool, in_place) = (
-            calls_a_build_tool(&command.text),
+            BUILD_TOOL.is_match(&command.text),
             self.commands.spec.in_place,
         );
         let may_write_in_tree = !in_place && (!has_own_folder || !calls_only_a_compiler(command));
@@ -132,16 +138,22 @@ impl Maker<'_> {
         let sources = files.all().into_iter().filter(|path| is_source(path));
         let homes = BTreeSet::from_iter(sources.filter_map(|path| path.parent()));
         let linked = (homes.into_iter().flat_map(Path::ancestors))
-            .filter(|path| path.starts_with(self.folder()) && path.is_symlink());
-        let folders: BTreeSet<PathBuf> = (beside.chain(linked))
-            .flat_map(fs::canonicalize)
-            .chain([folder.clone()])
-            .collect();
-        Tree::list(
-            &folders,
+            .filter(|path| path.starts_with(self.folder()) && path.is_symlink())
+            .flat_map(fs::canonicalize);
+        let own = BTreeSet::from_iter(beside.flat_map(fs::canonicalize).chain([folder.clone()]));
+        let mut tree = Tree::list(
+            (&own, &linked.collect()),
             &Mentions::of(&format!("{build}\n{run}")).appended(&folder),
             &self.shell.host.supervisor.scratch().join("large-files"),
-        )
+        )?;
+        if !build.contains("mkdir") {
+            let entered = Mentions::of(&build).entered(&folder);
+            entered
+                .iter()
+                .flat_map(fs::canonicalize)
+                .for_each(|it| tree.keep_empty(it));
+        }
+        Some(tree)
     }
 }
 

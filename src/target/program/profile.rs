@@ -1,10 +1,7 @@
 //! The steps of a profile-guided build: instrument, train, and build again.
 
-use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-use rustix::fs::inotify;
 
 use crate::flags::{Family, PROFILE};
 use crate::quoting::quote;
@@ -77,35 +74,4 @@ pub fn written(profile: &Path) -> Vec<PathBuf> {
 /// Programs that the first build has run, such as generators, are no training.
 pub fn discard(profile: &Path) -> io::Result<()> {
     written(profile).into_iter().try_for_each(fs::remove_file)
-}
-
-/// Tells which files a build has opened. GCC only warns of a profile that it cannot find, and a
-/// build may hide that.
-pub struct Readers {
-    events: std::os::fd::OwnedFd,
-    unread: Vec<(i32, PathBuf)>,
-}
-
-impl Readers {
-    pub fn watch(files: Vec<PathBuf>) -> io::Result<Self> {
-        let events = inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC)?;
-        let once = inotify::WatchFlags::OPEN | inotify::WatchFlags::ONESHOT;
-        let watched = files
-            .into_iter()
-            .map(|path| Ok((inotify::add_watch(&events, &path, once)?, path)));
-        let unread = watched.collect::<io::Result<_>>()?;
-        Ok(Readers { events, unread })
-    }
-
-    pub fn first_unread(mut self) -> Option<PathBuf> {
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut reader = inotify::Reader::new(&self.events, &mut buffer);
-        while let Ok(event) = reader.next() {
-            if event.events().contains(inotify::ReadFlags::QUEUE_OVERFLOW) {
-                return None;
-            }
-            self.unread.retain(|(watch, _)| *watch != event.wd());
-        }
-        self.unread.into_iter().next().map(|(_, path)| path)
-    }
 }

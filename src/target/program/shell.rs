@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::commands::Job;
+use super::site::COPY;
 use crate::process::{Ending, Finished, Limit, describe_exit};
 use crate::store::Status;
 use crate::target::fault::excerpt;
@@ -111,8 +112,9 @@ impl Shell<'_> {
 /// Records are shared, and paths tell of the user and of folders that are gone.
 fn without_paths(text: &str, job: &Job) -> String {
     let text = text.replace(job.dir.to_string_lossy().as_ref(), "{dir}");
-    match job.folder.parent() {
+    let text = match job.folder.parent() {
         Some(_) => text.replace(&format!("{}/", job.folder.display()), ""),
         None => text,
-    }
+    };
+    text.replace(job.dir.with_file_name(COPY).to_string_lossy().as_ref(), "")
 }

@@ -9,6 +9,9 @@ use tempfile::TempDir;
 use super::binary::Products;
 use super::tree::{Tree, within};
 
+/// The folder beside `{dir}` that stands for `/`.
+pub const COPY: &str = "copy";
+
 pub struct Site {
     root: TempDir,
     /// `{dir}`.
@@ -26,7 +29,7 @@ impl Site {
         let site = Site {
             dir: root.path().join("out"),
             folder: match tree {
-                Some(_) => within(&root.path().join("copy"), &folder.canonicalize()?),
+                Some(_) => within(&root.path().join(COPY), &folder.canonicalize()?),
                 None => folder.to_owned(),
             },
             root,
@@ -49,7 +52,7 @@ impl Site {
 
     /// Where the copy of `/` is, if there is a copy.
     pub fn copy(&self) -> Option<PathBuf> {
-        self.tree.as_ref().map(|_| self.root().join("copy"))
+        self.tree.as_ref().map(|_| self.root().join(COPY))
     }
 
     fn lay_out(&self) -> io::Result<()> {

@@ -4,9 +4,9 @@
 //! their other entries, so that `../include` means what it did.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -60,7 +60,13 @@ fn is_left_linked(folder: &Path) -> bool {
 }
 
 fn copy_file(from: &Path, to: &Path, time: SystemTime) -> io::Result<()> {
-    fs::copy(from, to).and_then(|_| File::open(to)?.set_modified(time))
+    let copy = fs::copy(from, to).and_then(|_| File::open(to))?;
+    // The build may have to replace it.
+    let mode = copy.metadata()?.permissions().mode();
+    if mode & 0o200 == 0 {
+        copy.set_permissions(Permissions::from_mode(mode | 0o200))?;
+    }
+    copy.set_modified(time)
 }
 
 /// Libtool's objects are text, and stand for the real ones.
@@ -69,10 +75,19 @@ fn is_built(path: &Path) -> bool {
 }
 
 impl Tree {
-    /// `folders` are copied, large files into the `pool`, and `logs` stay the original's. `None` when
-    /// there is too much.
-    pub fn list(folders: &BTreeSet<PathBuf>, logs: &[PathBuf], pool: &Path) -> Option<Self> {
+    /// The project's `own` folders and those that it has `linked` are copied, large files into the
+    /// `pool`, and `logs` stay the original's. `None` when there is too much.
+    pub fn list(
+        (own, linked): (&BTreeSet<PathBuf>, &BTreeSet<PathBuf>),
+        logs: &[PathBuf],
+        pool: &Path,
+    ) -> Option<Self> {
         let (mut entries, mut data) = (BTreeMap::new(), BTreeSet::new());
+        // A root within another could lie in a part that is left out, and bring links into it.
+        let all = own | linked;
+        let is_outermost =
+            |folder: &&PathBuf| !folder.ancestors().skip(1).any(|it| all.contains(it));
+        let folders = &Vec::from_iter(all.iter().filter(is_outermost));
         let is_copied = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         for folder in folders {
             let mut walk = walkdir::WalkDir::new(folder).into_iter();
@@ -81,7 +96,11 @@ impl Tree {
                 let (path, kind) = (found.path(), found.file_type());
                 let is_inner = found.depth() > 0;
                 let entry = match found.metadata() {
-                    _ if is_inner && is_left_out(path) => None,
+                    // What was built in another project is a part of it.
+                    _ if is_inner && is_left_out(path) => {
+                        let is_own = own.iter().any(|own| path.starts_with(own));
+                        (!is_own).then(|| Entry::Link(path.to_owned()))
+                    }
                     _ if is_inner && kind.is_dir() && is_left_linked(path) => {
                         Some(Entry::Link(path.to_owned()))
                     }
@@ -150,6 +169,13 @@ impl Tree {
             }
         }
         Some(Tree(entries))
+    }
+
+    /// Puts an empty folder in the place of one that is left out.
+    pub fn keep_empty(&mut self, folder: PathBuf) {
+        if let Some(Entry::Folder) = folder.parent().and_then(|above| self.0.get(above)) {
+            self.0.entry(folder).or_insert(Entry::Folder);
+        }
     }
 
     pub fn copy_to(&self, root: &Path) -> io::Result<()> {

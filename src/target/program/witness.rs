@@ -1,6 +1,5 @@
 //! Sees what a build really tells its compiler, through scripts that stand before it on the PATH.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
@@ -20,28 +19,26 @@ const TRIALS: [&str; 5] = ["CMake", "conftest", "sanitycheck", "testfile", "/cma
 
 pub struct Witness {
     path: OsString,
-    expected: Vec<String>,
 }
 
 impl Witness {
-    /// `expected` are the words by which the build should call its compiler.
-    pub fn install(scratch: &Path, expected: Vec<String>) -> io::Result<Self> {
+    pub fn install<'a>(
+        scratch: &Path,
+        named: impl Iterator<Item = &'a String>,
+    ) -> io::Result<Self> {
         let (folder, path) = (
             scratch.join("compilers"),
             env::var_os("PATH").unwrap_or_default(),
         );
         fs::create_dir_all(&folder)?;
-        let named = expected
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !name.contains('/'));
+        let named = named.map(String::as_str).filter(|name| !name.contains('/'));
         for name in named
             .chain(DRIVERS)
             .filter(|name| which::which(name).is_ok())
         {
             // With the PATH as it was, a wrapper such as ccache does not find this script again.
             let script = format!(
-                "#!/bin/sh\nprintf '%s\\n' \"${{0##*/}} $*\" >> \"${{{LOG}:-/dev/null}}\"\nPATH={}\nexec {} \"$@\"\n",
+                "#!/bin/sh\nprintf '%s\\n' \"$*\" >> \"${{{LOG}:-/dev/null}}\"\nPATH={}\nexec {} \"$@\"\n",
                 quote(&path.to_string_lossy()),
                 quote(name),
             );
@@ -54,20 +51,7 @@ impl Witness {
         let path = env::join_paths(std::iter::once(folder).chain(env::split_paths(&path)));
         Ok(Witness {
             path: path.map_err(io::Error::other)?,
-            expected,
         })
-    }
-
-    /// The compiler of the sources, if the expected one has compiled none. One that is called by
-    /// its path goes unseen.
-    pub fn stranger<'c>(&self, calls: &'c str) -> Option<&'c str> {
-        let real = |name: &str| which::which(name).ok()?.canonicalize().ok();
-        let compiles = calls.lines().filter(|call| source_of(call).is_some());
-        let called = BTreeSet::from_iter(compiles.filter_map(|call| call.split(' ').next()));
-        let has_worked = |word: &String| {
-            word.contains('/') || called.iter().any(|name| real(name) == real(word))
-        };
-        (called.first().copied()).filter(|_| !self.expected.iter().any(has_worked))
     }
 
     /// The environment of a build whose calls go into `log`.
@@ -76,19 +60,8 @@ impl Witness {
     }
 }
 
-/// The first of the project's sources that a call compiles.
-fn source_of(call: &str) -> Option<&str> {
-    let mut words = call.split_whitespace();
-    let only_asks = (words.clone()).any(|word| ["-E", "-M", "-MM"].contains(&word));
-    let is_ours = |word: &&str| {
-        is_source(Path::new(word)) && !TRIALS.iter().any(|trial| word.contains(trial))
-    };
-    words
-        .find(is_ours)
-        .filter(|_| !only_asks && !call.contains("cmTC_"))
-}
-
-/// What is wrong with the way in which the flags reach the compiler. `calls` has a line for each.
+/// What is wrong with the way in which the flags reach the compiler. A line of `calls` is the
+/// arguments of one call.
 pub fn remark(flags: Name, calls: &str) -> Option<String> {
     let words = shell_words::split(&flags).ok()?;
     let ours: Vec<&str> = words
@@ -98,10 +71,16 @@ pub fn remark(flags: Name, calls: &str) -> Option<String> {
         .collect();
     let (mut compiles, mut without) = (0, Vec::new());
     for call in calls.lines() {
-        let Some(source) = source_of(call) else {
+        let words: Vec<&str> = call.split_whitespace().collect();
+        let is_compiled = |word: &&&str| {
+            is_source(Path::new(word)) && !TRIALS.iter().any(|trial| word.contains(trial))
+        };
+        let Some(&source) = words.iter().find(is_compiled) else {
             continue;
         };
-        let words: Vec<&str> = call.split_whitespace().collect();
+        if words.iter().any(|word| ["-E", "-M", "-MM"].contains(word)) || call.contains("cmTC_") {
+            continue;
+        }
         compiles += 1;
         let last = |flag: &&str| words.iter().rposition(|word| word == flag);
         let Some(places) = ours.iter().map(last).collect::<Option<Vec<usize>>>() else {

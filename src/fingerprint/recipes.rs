@@ -1,0 +1,116 @@
+//! The code outside a project's folder that its build files lead to, and the modules that a script
+//! imports.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::FingerprintError;
+use super::files::Paths;
+use super::folders::kept_under;
+use crate::makefile::Makefile;
+use crate::mentions::Mentions;
+use crate::source_files::{has_extension, is_authored, is_build_file, is_makefile};
+
+static CMAKE_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$\{(?:CMAKE_CURRENT_(?:SOURCE|LIST)|(?:CMAKE|PROJECT)_SOURCE)_DIR\}/")
+        .expect("the pattern is valid")
+});
+
+/// The names on a line of Python that imports.
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|.*)")
+        .expect("the pattern is valid")
+});
+
+fn is_recipe(path: &Path) -> bool {
+    is_build_file(path) || has_extension(path, &["sh", "cmake"])
+}
+
+/// Also gives the folders in which headers may be. `files` are the project's own.
+pub fn code_beside(root: &Path, files: &Paths) -> Result<(Paths, Vec<PathBuf>), FingerprintError> {
+    let (mut found, mut include_folders) = (Paths::new(), vec![root.to_owned()]);
+    let mut seen: Paths = files.iter().flat_map(fs::canonicalize).collect();
+    let mut unread = Vec::from_iter(files.iter().filter(|path| is_recipe(path)).cloned());
+    let mut named = Vec::from_iter(workspace(root));
+    loop {
+        for path in named.drain(..) {
+            let counts =
+                |it: &PathBuf| is_authored(it) || is_recipe(it) || it.ends_with("Cargo.lock");
+            for file in kept_under(&path)?.into_iter().filter(counts) {
+                if fs::canonicalize(&file).is_ok_and(|real| seen.insert(real)) {
+                    unread.extend(is_recipe(&file).then(|| file.clone()));
+                    found.insert(file);
+                }
+            }
+        }
+        let Some(recipe) = unread.pop() else {
+            return Ok((found, include_folders));
+        };
+        let (mentions, folder) = (mentions_of(&recipe), recipe.parent().unwrap_or(root));
+        include_folders.extend(mentions.include_folders(folder));
+        let is_beside =
+            |path: &PathBuf| path.starts_with(folder.join("..")) && !path.ends_with("..");
+        named.extend(mentions.existing(folder).into_iter().filter(is_beside));
+    }
+}
+
+/// As it is written, and with its variables filled in.
+fn mentions_of(recipe: &Path) -> Mentions {
+    let text = fs::read_to_string(recipe).unwrap_or_default();
+    let mut mentions = Mentions::of(&CMAKE_FOLDER.replace_all(&text, ""));
+    if let Some(makefile) = is_makefile(recipe)
+        .then(|| Makefile::read(recipe))
+        .flatten()
+    {
+        mentions.add_command(&makefile.expand(&format!("{text}\n{}", makefile.text)));
+    }
+    mentions
+}
+
+/// The Cargo workspace above a package, which holds its profiles and may hold its dependencies.
+fn workspace(root: &Path) -> Option<PathBuf> {
+    let manifest = |folder: &Path| fs::read_to_string(folder.join("Cargo.toml")).ok();
+    let is_workspace =
+        |folder: &Path| manifest(folder).is_some_and(|text| text.contains("[workspace"));
+    manifest(root).filter(|_| !is_workspace(root))?;
+    let mut above = std::iter::successors(Some(root.join("..")), |it| Some(it.join("..")));
+    above
+        .by_ref()
+        .take(root.components().count())
+        .find(|it| is_workspace(it))
+}
+
+/// The files, and the modules beside them that the Python scripts among them import.
+pub fn with_modules(mut files: Paths) -> Paths {
+    let scripts = files.iter().filter(|path| has_extension(path, &["py"]));
+    let mut unread = Vec::from_iter(scripts.map(|path| (path.clone(), path.with_file_name(""))));
+    while let Some((script, top)) = unread.pop() {
+        let text = fs::read_to_string(&script).unwrap_or_default();
+        for import in IMPORT.captures_iter(&text) {
+            let package = import.get(1).map_or("", |it| it.as_str());
+            let start = match package.len() - package.trim_start_matches('.').len() {
+                0 => &top,
+                dots => script.ancestors().nth(dots).unwrap_or(&top),
+            };
+            for name in import[2].split(|c: char| !c.is_alphanumeric() && !"._".contains(c)) {
+                let mut path = start.to_owned();
+                for part in package
+                    .split('.')
+                    .chain(name.split('.'))
+                    .filter(|it| !it.is_empty())
+                {
+                    path.push(part);
+                    for module in [path.with_extension("py"), path.join("__init__.py")] {
+                        if module.is_file() && files.insert(module.clone()) {
+                            unread.push((module, top.clone()));
+                        }
+                    }
+                }
+            }
+        }
+    }
+    files
+}
