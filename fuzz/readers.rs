@@ -40,12 +40,13 @@ impl Reader {
     }
 }
 
-pub const READERS: [Reader; 17] = [
+pub const READERS: [Reader; 18] = [
     reader("expression", expression, 2000),
     reader("template", template, 1000),
     reader("spec", |_, file| spec(file), 300),
     reader("t1", |_, file| spec(file), 100),
     reader("inputs", inputs, 300),
+    reader("makefile", makefile, 100),
     reader("npy", npy, 300),
     reader("plugin", plugin, 300),
     reader("records", |_, file| results(file), 60),
@@ -121,6 +122,16 @@ fn beside(file: &Path, text: String) -> Option<Experiment> {
 fn inputs(_: &Path, file: &Path) -> bool {
     let text = format!("program.run = 'true'\ninputs.shape.file = {file:?}");
     beside(file, text).is_some()
+}
+
+fn makefile(folder: &Path, file: &Path) -> bool {
+    // Includes stay inside the scratch folder.
+    let stays = !["/", ".."].iter().any(|way| text(file).contains(way));
+    stays && {
+        let draft = spec::draft(folder).text;
+        draft.parse::<toml::Table>().unwrap();
+        !draft.contains("could be followed")
+    }
 }
 
 fn npy(folder: &Path, file: &Path) -> bool {

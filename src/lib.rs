@@ -64,6 +64,7 @@ pub mod formats;
 pub mod machine;
 mod makefile;
 mod mentions;
+mod own_files;
 #[doc(hidden)]
 pub mod plugin;
 #[doc(hidden)]

@@ -3,21 +3,25 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::source_files::has_extension;
+
 /// How deep includes and references are followed, and how long an expansion may grow.
 const MAX_DEPTH: usize = 8;
 const MAX_BYTES: usize = 1 << 20;
+
+pub const BUILT_IN: [(&str, &str); 3] = [("CC", "cc"), ("CXX", "g++"), ("CURDIR", ".")];
 
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:(?:export|override)\s+)*([\w.]+)\s*([:?+]*)=\s*(.*)")
         .expect("the pattern is valid")
 });
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$[({](?:([\w.]+)|shell +uname( +-[sm])?|strip +([^$(){}]*))[)}]")
+    Regex::new(r"\$[({](?:([\w.]+)|shell +uname( +-[sm])?(?: +2>[^)]*)?|strip +([^$(){}]*))[)}]")
         .expect("the pattern is valid")
 });
 static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,8 +30,9 @@ static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Makefile {
-    /// The lines that count, those of included files too.
+    /// Its own lines that count.
     pub text: String,
+    pub included: Vec<PathBuf>,
     /// Whether a condition or an include could not be followed.
     pub is_doubtful: bool,
     variables: HashMap<String, String>,
@@ -41,8 +46,12 @@ struct Branch {
 
 impl Makefile {
     pub fn read(path: &Path) -> Option<Self> {
-        let mut makefile = Makefile::default();
-        makefile.variables.insert("CURDIR".into(), ".".into());
+        let mut makefile = Makefile {
+            variables: BUILT_IN
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
+            ..Makefile::default()
+        };
         makefile.include(path, path.parent()?, 0)?;
         Some(makefile)
     }
@@ -75,9 +84,8 @@ impl Makefile {
     }
 
     fn include(&mut self, path: &Path, folder: &Path, depth: usize) -> Option<()> {
-        let bytes = fs::read(path)
-            .ok()
-            .filter(|_| depth < MAX_DEPTH && self.text.len() < MAX_BYTES)?;
+        let bytes = fs::read(path).ok().filter(|_| depth < MAX_DEPTH)?;
+        self.included.extend((depth > 0).then(|| path.to_owned()));
         let text = encoding_rs::UTF_8
             .decode(&bytes)
             .0
@@ -106,11 +114,16 @@ impl Makefile {
                 "endif" => drop(branches.pop()),
                 _ if !counts => {}
                 "include" | "-include" => {
-                    for name in self.expand(rest).split_whitespace() {
-                        let is_read = self
-                            .include(&folder.join(name), folder, depth + 1)
-                            .is_some();
-                        self.is_doubtful |= !is_read && word == "include";
+                    for path in self
+                        .expand(rest)
+                        .split_whitespace()
+                        .map(|it| folder.join(it))
+                    {
+                        // A `.d` file only lists an object's headers.
+                        if !has_extension(&path, &["d"]) && !self.included.contains(&path) {
+                            let is_read = self.include(&path, folder, depth + 1).is_some();
+                            self.is_doubtful |= !is_read && word == "include";
+                        }
                     }
                 }
                 _ => {
@@ -118,7 +131,9 @@ impl Makefile {
                     if !whole.starts_with('\t') || !branches.is_empty() {
                         self.assign(line);
                     }
-                    self.text.extend([whole.trim_start_matches(' '), "\n"]);
+                    if depth == 0 {
+                        self.text.extend([whole.trim_start_matches(' '), "\n"]);
+                    }
                 }
             }
         }
@@ -134,7 +149,8 @@ impl Makefile {
         let value = match operator {
             "?" if self.variables.contains_key(name) => return,
             "+" => format!("{earlier} {value}"),
-            _ => value.replace(&format!("$({name})"), earlier),
+            _ => (value.replace(&format!("$({name})"), earlier))
+                .replace(&format!("${{{name}}}"), earlier),
         };
         if value.len() < MAX_BYTES {
             self.variables
@@ -147,15 +163,15 @@ impl Makefile {
         let rest = self.expand(rest.trim());
         self.is_doubtful |= rest.contains('$');
         let are_equal = COMPARISON.captures(&rest).is_some_and(|found| {
-            let (_, [left, right]) = found.extract();
-            left.trim() == right.trim()
+            let [left, right] = found.extract().1.map(str::trim);
+            // What cannot be told is mostly an option that is off, or a tool that is absent.
+            left == right || (rest.contains('$') && [left, right].contains(&""))
         });
         match word {
             "ifdef" => !self.value(&rest).is_empty(),
             "ifndef" => self.value(&rest).is_empty(),
             "ifeq" => are_equal,
-            // What cannot be told is mostly an option that is off.
-            _ => !are_equal && !rest.contains('$'),
+            _ => !are_equal,
         }
     }
 }

@@ -217,9 +217,11 @@ fn a_run_of_the_users_older_build_is_refused() {
     );
 }
 
-#[test]
-fn a_generated_header_counts_once_it_is_not_the_baselines() {
-    let project = made_with("all: app\n./k.o: cost.h\ncost.h:\n\techo '#define COST $(C)' > $@");
+/// Make writes `cost.h`, unless there is one.
+fn generating(cost: &str) -> Project {
+    let project = made_with(&format!(
+        "all: app\n./k.o: cost.h\ncost.h:\n\techo '#define COST {cost}' > $@"
+    ));
     project.edit("spec.toml", "CFLAGS=-DCOST={C}", "C={C} CFLAGS={flags}");
     project.edit(
         "spec.toml",
@@ -227,28 +229,38 @@ fn a_generated_header_counts_once_it_is_not_the_baselines() {
         "[flags]\ncandidates = ['-O0']\n[params]",
     );
     project.write("k.c", format!("#include \"cost.h\"\n{COST}"));
-    assert_mentions(
-        &project.succeed("collect spec.toml").stdout,
-        &["speedup 4.00×"],
-    );
-    sh(&project, "make cost.h C=4");
-    assert_mentions(&project.succeed("collect spec.toml").stderr, &["resuming"]);
+    project
+}
 
+#[test]
+fn a_header_that_follows_a_parameter_is_generated_anew_for_each_build() {
+    let project = generating("$(C)");
+    project.succeed("collect spec.toml --strategy full --budget 2");
+    sh(&project, "make cost.h C=2");
+    let output = project.succeed("collect spec.toml");
+    assert_mentions(&output.stderr, &["resuming"]);
+    assert_mentions(&output.stdout, &["speedup 4.00×"]);
+
+    // Without the earlier run, it passes for a source.
+    let said = project.succeed("collect spec.toml --data other").stdout;
+    assert_mentions(&said, &["`C` is in the build command, but has not changed"]);
+}
+
+#[test]
+fn a_header_that_is_always_generated_alike_counts_once_it_is_edited() {
+    let project = generating("4");
+    project.succeed("collect spec.toml");
+    sh(&project, "make cost.h");
+    assert_mentions(&project.succeed("collect spec.toml").stderr, &["resuming"]);
     project.edit("cost.h", "4", "3");
-    let said = project.succeed("collect spec.toml").stdout;
-    assert_mentions(
-        &said,
-        &[
-            "3.000 s",
-            "`C` is in the build command, but has not changed",
-        ],
-    );
+    assert_mentions(&project.succeed("collect spec.toml").stdout, &["3.000 s"]);
 }
 
 #[test]
 fn code_that_build_files_and_imports_lead_to_counts() {
     let cargo = "[package]\nname = 'app'";
     for (command, file, text, reached) in [
+        ("make", "Makefile", "include ../Rules", "../Rules"),
         (
             "make",
             "Makefile",

@@ -212,6 +212,13 @@ fn confirming_counts_what_a_lost_shard_of_a_full_search_has_left() {
     );
     // A shard on another kind of machine has done its part all the same.
     assert!(!confirmed_after(2, "2").contains("warning"));
+    // That machine, too, can confirm the finalists of both.
+    let mut again = project.command("collect spec.toml --confirm-only");
+    let output = finish(again.env("OMP_NUM_THREADS", "2"));
+    assert!(
+        output.stdout.contains("winner: X=7") && !output.stderr.contains("warning"),
+        "{output:?}"
+    );
 }
 
 #[test]

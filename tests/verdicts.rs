@@ -34,6 +34,34 @@ fn flags_for_all_get_no_credit_for_what_parameters_gain() {
 }
 
 #[test]
+fn flags_for_all_meet_the_baselines_flags_on_parameters_that_no_search_tried_with_those() {
+    let flags = "[flags]\nbaseline = '-DCOST=2'\ncandidates = ['-DCOST=3']";
+    let plugin = "[plugin]\nrun = 'sh plugin.sh'";
+    let project = compiled(
+        "COST * (TILE == 32 ? 1 : 4)",
+        &format!("{flags}\n[params]\nTILE = [8, 32]\n[inputs]\nN = [1, 2]\n{plugin}"),
+    );
+    let asks = [1, 2].map(|n| {
+        format!(r#"read -r m; echo '{{"keys": {{"N": {n}, "TILE": 32, "flags": "-DCOST=3"}}}}'"#)
+    });
+    project.write(
+        "plugin.sh",
+        format!(
+            "{}\nread -r m; echo '{{\"finish\": true}}'",
+            asks.join("\n")
+        ),
+    );
+    let said = project.succeed("collect spec.toml").stdout;
+    assert_mentions(
+        &said,
+        &[
+            "winner: -DCOST=2 TILE=32",
+            "For all 2 workloads: keep the baseline",
+        ],
+    );
+}
+
+#[test]
 fn a_twin_wins_when_its_original_has_left_the_spec() {
     let flags = "[flags]\nbaseline = '-DCOST=2'\ncandidates = ['-DCOST=1', '-DCOST=1 -DIDLE']";
     let project = compiled("COST", flags);
@@ -154,6 +182,6 @@ fn products_that_are_fused_against_the_flags_are_named() {
     project.write("p.c", project.read("p.c") + fused);
     assert_mentions(
         &project.succeed("collect spec.toml").stdout,
-        &["GCC has fused multiplications"],
+        &["GCC may have fused multiplications"],
     );
 }

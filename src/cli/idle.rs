@@ -30,12 +30,16 @@ pub fn one_binary(experiment: &Experiment, workloads: &[Vec<Record>]) -> bool {
 
 /// Those that only the build command names, where each change of one alone gave the same program.
 pub fn params(experiment: &Experiment, workloads: &[Vec<Record>]) -> Vec<Name> {
-    let (Subject::Program(spec), Some(records)) = (&experiment.subject, workloads.first()) else {
+    let Subject::Program(spec) = &experiment.subject else {
         return Vec::new();
     };
     let is_idle = |name: &Name| {
         let (mut programs, mut has_varied) = (HashMap::new(), false);
-        for record in records.iter().filter(|it| it.phase == Phase::Search) {
+        for record in workloads
+            .iter()
+            .flatten()
+            .filter(|it| it.phase == Phase::Search)
+        {
             let (own, others): (Named, Named) = record
                 .dimensions
                 .params
@@ -45,7 +49,7 @@ pub fn params(experiment: &Experiment, workloads: &[Vec<Record>]) -> Vec<Name> {
                 continue;
             };
             let (value, known) = programs
-                .entry((record.flags, others))
+                .entry((record.dataset, record.flags, others))
                 .or_insert((own.clone(), hash));
             if *value != own && *known != hash {
                 return false;

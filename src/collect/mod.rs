@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use crate::analysis::units::abridged;
-use crate::fingerprint::{self, FingerprintError, Settled, Watch};
+use crate::fingerprint::{self, FingerprintError, Notes, Settled, Watch};
 use crate::machine::{self, Cores, FrequencyError};
 use crate::process::{Cancel, Supervisor};
 use crate::runner::{self, Event, History, Processors, RunError, Runner, Sink, Task};
@@ -182,6 +182,8 @@ pub fn with_open_target<T>(
         sink: &sink,
         cancel,
     };
+    let notes = Notes::new(&folder, experiment);
+    target.recall_generated(notes.generated());
     let rehearse = |workloads: &[usize]| {
         let known: HashSet<Name> = stored.records.iter().map(|record| record.dataset).collect();
         runner.rehearse(workloads, |at| {
@@ -237,13 +239,13 @@ pub fn with_open_target<T>(
         0 => {}
         count => note(&format!("resuming from {count} stored records")),
     }
-    Ok(work(
-        &Runner {
-            options: &run_options,
-            ..runner
-        },
-        histories,
-    )?)
+    let runner = Runner {
+        options: &run_options,
+        ..runner
+    };
+    let outcome = work(&runner, histories);
+    notes.keep_generated(&target.generated())?;
+    Ok(outcome?)
 }
 
 /// Of the GPUs that are timed, or else of the CPU.

@@ -4,9 +4,8 @@ use std::path::Path;
 
 use super::files::Paths;
 use super::{FingerprintError, recipes};
-use crate::source_files::{
-    MAKEFILES, PROJECT_FILES, has_extension, is_log, is_own_output, is_own_result, with_headers,
-};
+use crate::own_files::{is_own_output, is_own_result};
+use crate::source_files::{MAKEFILES, PROJECT_FILES, has_extension, is_log, with_headers};
 use crate::spec;
 
 pub const MAX_FILES: usize = 100_000;
@@ -17,19 +16,7 @@ pub fn is_project(folder: &Path) -> bool {
 
 /// What git does not ignore, the code outside that its build files name, and all their headers.
 pub fn of_project(root: &Path) -> Result<Paths, FingerprintError> {
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-    let mut files = under(
-        root,
-        if in_repository {
-            Ignores::Repository
-        } else {
-            Ignores::Own
-        },
-    )?;
-    if files.is_empty() {
-        // The repository ignores the whole folder, so this is a project of its own.
-        files = under(root, Ignores::Own)?;
-    }
+    let mut files = kept_under(root, |_| true)?;
     files.retain(|path| !is_log(path));
 
     let (beside, include_folders) = recipes::code_beside(root, &files)?;
@@ -47,9 +34,16 @@ fn is_litter(path: &Path) -> bool {
         || [".DS_Store", ".idea", ".vscode", ".cache"].contains(&&*name)
 }
 
-/// The files under the folder that its own `.gitignore` files do not list.
-pub fn kept_under(root: &Path) -> Result<Paths, FingerprintError> {
-    under(root, Ignores::Own)
+/// The `wanted` files under the folder that git does not ignore.
+pub fn kept_under(root: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Paths, FingerprintError> {
+    if root.ancestors().any(|folder| folder.join(".git").exists()) {
+        let files = under(root, Ignores::Repository, &wanted)?;
+        // Otherwise the repository ignores the whole folder, which is a project of its own.
+        if !files.is_empty() {
+            return Ok(files);
+        }
+    }
+    under(root, Ignores::Own, &wanted)
 }
 
 /// Whose `.gitignore` files apply.
@@ -62,10 +56,14 @@ enum Ignores {
 
 /// The file itself, or the files under the folder, less specs and what tunewright writes.
 pub fn all_under(root: &Path) -> Result<Paths, FingerprintError> {
-    under(root, Ignores::None)
+    under(root, Ignores::None, &|_| true)
 }
 
-fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
+fn under(
+    root: &Path,
+    ignores: Ignores,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<Paths, FingerprintError> {
     let walk = ignore::WalkBuilder::new(root)
         .standard_filters(ignores != Ignores::None)
         .parents(ignores == Ignores::Repository)
@@ -79,7 +77,7 @@ fn under(root: &Path, ignores: Ignores) -> Result<Paths, FingerprintError> {
     let files = walk
         .flatten()
         .map(ignore::DirEntry::into_path)
-        .filter(|path| path.is_file());
+        .filter(|path| wanted(path) && path.is_file());
     let files: Paths = files
         .filter(|path| !is_own_result(path) && !spec::is_whole_spec(path))
         .take(MAX_FILES + 1)

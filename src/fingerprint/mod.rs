@@ -25,9 +25,8 @@ use crate::spec::{Experiment, Subject};
 use crate::target::Setting;
 use crate::value::Name;
 
-use notes::Notes;
-
 pub use files::{Files, narrow};
+pub use notes::Notes;
 pub use rehearsal::{Settled, settle};
 pub use watch::Watch;
 

@@ -1,8 +1,7 @@
 //! What is kept beside an experiment's records to explain and to steady its fingerprints.
 //! Losing it loses no measurement.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +12,7 @@ use serde::de::DeserializeOwned;
 use super::{Fingerprint, FingerprintError, relative};
 use crate::spec::Experiment;
 use crate::store::{self, NOTES, private};
+use crate::target::Generated;
 
 #[derive(Clone, Copy)]
 pub enum Written {
@@ -57,31 +57,22 @@ impl<'a> Notes<'a> {
         how: Written,
         outputs: &BTreeSet<PathBuf>,
     ) -> Result<(), FingerprintError> {
-        let paths: Vec<_> = outputs.iter().map(|path| self.portable(path)).collect();
+        let paths: Vec<_> = outputs
+            .iter()
+            .map(|path| relative(path, &self.experiment.folder).to_string_lossy())
+            .collect();
         self.write(&self.files_name(how), &paths)
     }
 
-    /// The hash of each file of code that the baseline has made in a private copy.
-    pub fn generated(&self) -> BTreeMap<PathBuf, String> {
-        let hashes: Vec<(String, String)> = self.read(&self.name("generated")).unwrap_or_default();
-        (hashes
-            .into_iter()
-            .map(|(path, hash)| (self.experiment.folder.join(path), hash)))
-        .collect()
+    pub fn generated(&self) -> Generated {
+        self.read(&self.name("generated")).unwrap_or_default()
     }
 
-    pub fn keep_generated(
-        &self,
-        hashes: &BTreeMap<PathBuf, String>,
-    ) -> Result<(), FingerprintError> {
-        let hashes = hashes
-            .iter()
-            .map(|(path, hash)| (self.portable(path), hash));
-        self.write(&self.name("generated"), &Vec::from_iter(hashes))
-    }
-
-    fn portable<'p>(&self, path: &'p Path) -> Cow<'p, str> {
-        relative(path, &self.experiment.folder).to_string_lossy()
+    pub fn keep_generated(&self, now: &Generated) -> Result<(), FingerprintError> {
+        match *now == self.generated() {
+            true => Ok(()),
+            false => self.write(&self.name("generated"), now),
+        }
     }
 
     fn files_name(&self, how: Written) -> String {

@@ -1,6 +1,7 @@
 //! The code outside a project's folder that its build files lead to, and the modules that a script
 //! imports.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,7 +13,7 @@ use super::files::Paths;
 use super::folders::kept_under;
 use crate::makefile::Makefile;
 use crate::mentions::Mentions;
-use crate::source_files::{has_extension, is_authored, is_build_file, is_makefile};
+use crate::source_files::{has_extension, is_authored, is_build_file, is_code, is_makefile};
 
 static CMAKE_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\{(?:CMAKE_CURRENT_(?:SOURCE|LIST)|(?:CMAKE|PROJECT)_SOURCE)_DIR\}/")
@@ -34,40 +35,72 @@ pub fn code_beside(root: &Path, files: &Paths) -> Result<(Paths, Vec<PathBuf>), 
     let (mut found, mut include_folders) = (Paths::new(), vec![root.to_owned()]);
     let mut seen: Paths = files.iter().flat_map(fs::canonicalize).collect();
     let mut unread = Vec::from_iter(files.iter().filter(|path| is_recipe(path)).cloned());
-    let mut named = Vec::from_iter(workspace(root));
+    let mut new = match workspace(root) {
+        Some(top) => kept_under(&top, |it| {
+            is_code(it) || has_extension(it, &["rs", "toml", "lock"])
+        })?,
+        None => Paths::new(),
+    };
     loop {
-        for path in named.drain(..) {
-            let counts =
-                |it: &PathBuf| is_authored(it) || is_recipe(it) || it.ends_with("Cargo.lock");
-            for file in kept_under(&path)?.into_iter().filter(counts) {
-                if fs::canonicalize(&file).is_ok_and(|real| seen.insert(real)) {
-                    unread.extend(is_recipe(&file).then(|| file.clone()));
-                    found.insert(file);
-                }
+        for file in std::mem::take(&mut new)
+            .into_iter()
+            .filter(|it| !is_cached(it, root))
+        {
+            if fs::canonicalize(&file).is_ok_and(|real| seen.insert(real)) {
+                unread.extend(is_recipe(&file).then(|| file.clone()));
+                found.insert(file);
             }
         }
         let Some(recipe) = unread.pop() else {
             return Ok((found, include_folders));
         };
-        let (mentions, folder) = (mentions_of(&recipe), recipe.parent().unwrap_or(root));
+        let (mentions, included) = read(&recipe);
+        let folder = recipe.parent().unwrap_or(root);
         include_folders.extend(mentions.include_folders(folder));
         let is_beside =
             |path: &PathBuf| path.starts_with(folder.join("..")) && !path.ends_with("..");
-        named.extend(mentions.existing(folder).into_iter().filter(is_beside));
+        for path in mentions.existing(folder).into_iter().filter(is_beside) {
+            new.extend(kept_under(&path, |it| is_authored(it) || is_recipe(it))?);
+        }
+        new.extend(included.into_iter().filter(is_beside));
     }
 }
 
-/// As it is written, and with its variables filled in.
-fn mentions_of(recipe: &Path) -> Mentions {
-    let text = fs::read_to_string(recipe).unwrap_or_default();
-    let mut mentions = Mentions::of(&CMAKE_FOLDER.replace_all(&text, ""));
-    if let Some(makefile) = is_makefile(recipe)
+/// Whether a tool has put the file into a folder of its own, such as Cargo's `target`.
+fn is_cached(file: &Path, root: &Path) -> bool {
+    let mut above = file.ancestors().skip(1).take_while(|it| *it != root);
+    above.any(|it| {
+        ["CACHEDIR.TAG", "pyvenv.cfg"]
+            .iter()
+            .any(|tag| it.join(tag).exists())
+    })
+}
+
+/// What a recipe names, also through variables that lead upwards, and the files that it includes.
+fn read(recipe: &Path) -> (Mentions, Vec<PathBuf>) {
+    let text_of = |path: &Path| fs::read_to_string(path).unwrap_or_default();
+    let (mut mentions, mut text) = (Mentions::default(), text_of(recipe));
+    (CMAKE_FOLDER.replace_all(&text, "").lines()).for_each(|line| mentions.add_command(line));
+    let Some(makefile) = is_makefile(recipe)
         .then(|| Makefile::read(recipe))
         .flatten()
-    {
-        mentions.add_command(&makefile.expand(&format!("{text}\n{}", makefile.text)));
-    }
-    mentions
+    else {
+        return (mentions, Vec::new());
+    };
+    text.extend(
+        makefile
+            .included
+            .iter()
+            .flat_map(|path| ["\n".to_owned(), text_of(path)]),
+    );
+    let expanded = makefile.expand(&text);
+    let upwards = expanded
+        .split_whitespace()
+        .filter(|word| word.contains(".."));
+    BTreeSet::from_iter(upwards)
+        .into_iter()
+        .for_each(|word| mentions.add_command(word));
+    (mentions, makefile.included)
 }
 
 /// The Cargo workspace above a package, which holds its profiles and may hold its dependencies.

@@ -41,7 +41,7 @@ pub fn settle<E: From<FingerprintError>>(
     experiment: &Experiment,
     (setting, pin): (&Setting, Option<&Cores>),
     (folder, stored): (&Path, &[Record]),
-    rehearse: impl FnOnce(&[usize]) -> Result<Vec<(PathBuf, PathBuf)>, E>,
+    rehearse: impl FnOnce(&[usize]) -> Result<Vec<PathBuf>, E>,
 ) -> Result<Settled, E> {
     let known = stored
         .iter()
@@ -60,13 +60,16 @@ pub fn settle<E: From<FingerprintError>>(
         })
     };
     let mut outputs = &remembered | &own_streams(experiment);
-    // Generated code that is now otherwise has been edited, or made with other settings.
-    let mut generated = notes.generated();
-    outputs.retain(|path| {
-        generated
-            .get(path)
-            .is_none_or(|then| hash_file(path).ok().is_none_or(|now| now == *then))
-    });
+    // Code that every build generates alike has been edited, if it is otherwise now.
+    for (path, constant) in notes.generated() {
+        let path = experiment.folder.join(path);
+        if constant
+            .zip(hash_file(&path).ok())
+            .is_some_and(|(then, now)| then != now)
+        {
+            outputs.remove(&path);
+        }
+    }
     let mut files = Files::find(experiment)?.without(&outputs);
     let (mut fingerprints, mut watch) = (settling.compute(&files)?, watching(&files, &rewritten));
     let (unknown, mut rehearsed) = (settling.unknown(&fingerprints), Ok(Vec::new()));
@@ -80,13 +83,7 @@ pub fn settle<E: From<FingerprintError>>(
         let touched = Paths::from_iter(touched.into_keys());
         // Only a new file is remembered as an output. One that changed may have been edited.
         let new = touched.iter().filter(|path| !before.contains_key(*path));
-        outputs.extend(new.chain(products.iter().map(|(path, _)| path)).cloned());
-        let code = products.iter().filter(|(path, _)| is_authored(path));
-        generated
-            .extend(code.filter_map(|(path, copy)| Some((path.clone(), hash_file(copy).ok()?))));
-        if !generated.is_empty() {
-            notes.keep_generated(&generated)?;
-        }
+        outputs.extend(new.chain(products).cloned());
         if !touched.is_empty() || !products.is_empty() {
             files = files.without(&outputs);
             fingerprints = settling.recompute(&files, &touched, &fingerprints)?;

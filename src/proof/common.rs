@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 
+use super::Verdict;
+use super::rounds::FlagsWorth;
 use super::standing::scores;
-use super::{Duel, Verdict};
 use crate::flags;
 use crate::store::Record;
 use crate::value::Name;
@@ -28,6 +29,10 @@ fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     (values.map(f64::ln).sum::<f64>() / count).exp()
 }
 
+fn is_within(mut speedups: impl Iterator<Item = f64>, max_slowdown: f64) -> bool {
+    speedups.all(|speedup| speedup * max_slowdown >= 1.0)
+}
+
 /// For each set of flags that has worked, its best record and that one's speedup in the search.
 fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
     let mut best: IndexMap<Name, (&Record, f64)> = IndexMap::new();
@@ -36,7 +41,7 @@ fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
     };
     for (score, record) in scores(records, baseline)
         .into_iter()
-        .filter(|(_, it)| !it.baseline)
+        .filter(|(_, it)| !(it.baseline && it.configuration() == baseline.configuration()))
     {
         let is_twin = record.binary_hash.is_some()
             && record.binary_hash == baseline.binary_hash
@@ -50,18 +55,6 @@ fn by_flags<'a>(records: &[&'a Record]) -> IndexMap<Name, (&'a Record, f64)> {
         }
     }
     best
-}
-
-/// Takes the baseline's flags out of a workload's `sets`, and gives what they gain with their best
-/// parameters. Other flags must beat that.
-fn take_bar(sets: &mut IndexMap<Name, (&Record, f64)>, records: &[&Record]) -> f64 {
-    let own = super::reference(records).and_then(|baseline| sets.shift_remove(&baseline.flags));
-    let speedup = own.map(|(record, searched)| {
-        let duel = Duel::latest(records, |it| it.configuration() == record.configuration());
-        duel.and_then(|duel| duel.gain)
-            .map_or(searched, |gain| gain.speedup)
-    });
-    speedup.unwrap_or(1.0).max(1.0)
 }
 
 impl<'a> Common<'a> {
@@ -82,14 +75,12 @@ impl<'a> Common<'a> {
             if bars.is_empty() {
                 shared.extend(own.keys().map(|flags| (*flags, Vec::new())));
             }
-            bars.push(take_bar(&mut own, records));
+            // What the baseline's flags gain with their best parameters is there to be beaten.
+            let kept = super::reference(records).and_then(|it| own.shift_remove(&it.flags));
+            bars.push(kept.map_or(1.0, |(_, speedup)| speedup.max(1.0)));
             shared
                 .retain(|flags, members| own.get(flags).map(|best| members.push(*best)).is_some());
         }
-        let bar = Bar {
-            each: bars,
-            max_slowdown,
-        };
         let candidates = shared.into_iter().map(|(flags, members)| Common {
             flags,
             members,
@@ -99,28 +90,38 @@ impl<'a> Common<'a> {
             common.speedup().ln() - FLAG_PRICE * flags::split(common.flags).count() as f64
         };
         let best = candidates
-            .filter(|common| bar.is_cleared(common.speedup(), common))
+            .filter(|common| {
+                let gains = common
+                    .members
+                    .iter()
+                    .zip(&bars)
+                    .map(|((_, own), bar)| own / bar);
+                geometric_mean(gains.clone()) > 1.0 && is_within(gains, max_slowdown)
+            })
             .max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
-        Some(best.afresh(workloads, &bar).unwrap_or(best))
+        Some(best.afresh(workloads, max_slowdown).unwrap_or(best))
     }
 
     /// The same by the samples that were taken after the search, if every workload has them.
-    fn afresh(&self, workloads: &[&[&'a Record]], bar: &Bar) -> Option<Self> {
+    fn afresh(&self, workloads: &[&[&'a Record]], max_slowdown: f64) -> Option<Self> {
         let duels = workloads
             .iter()
-            .map(|records| Duel::latest(records, |record| record.flags == self.flags)?.gain);
+            .map(|records| FlagsWorth::latest(records, self.flags));
         let gains: Vec<_> = duels.collect::<Option<_>>()?;
         let members = self
             .members
             .iter()
             .zip(&gains)
-            .map(|((record, _), gain)| (*record, gain.speedup));
+            .map(|((record, _), gain)| (*record, gain.over_baseline.speedup));
         let mut common = Common {
             flags: self.flags,
             members: members.collect(),
             verdict: Verdict::NoGain,
         };
-        if bar.is_cleared(geometric_mean(gains.iter().map(|gain| gain.low)), &common) {
+        let alone = gains.iter().map(|gain| gain.alone);
+        if geometric_mean(alone.clone().map(|gain| gain.low)) > 1.0
+            && is_within(alone.map(|gain| gain.speedup), max_slowdown)
+        {
             common.verdict = Verdict::Confirmed;
         }
         Some(common)
@@ -135,19 +136,5 @@ impl<'a> Common<'a> {
         members
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .unwrap_or(self.members[0])
-    }
-}
-
-/// The speedup that each workload has without other flags.
-struct Bar {
-    each: Vec<f64>,
-    max_slowdown: f64,
-}
-
-impl Bar {
-    fn is_cleared(&self, mean: f64, common: &Common) -> bool {
-        let mut pairs = common.members.iter().zip(&self.each);
-        mean > geometric_mean(self.each.iter().copied())
-            && pairs.all(|((_, speedup), bar)| speedup * self.max_slowdown >= *bar)
     }
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::interval::{Gain, gain};
 use crate::flags;
 use crate::store::{Phase, Record, Statistic, Status};
-use crate::value::label;
+use crate::value::{Name, label};
 
 /// The whole groups among records in time order. The first of each is what the others are held against.
 fn groups<'a>(records: &[&'a Record]) -> Vec<Vec<&'a Record>> {
@@ -65,9 +65,7 @@ impl<'a> Duel<'a> {
             .find_map(|group| {
                 let (baseline, record) =
                     (group[0], *group[1..].iter().find(|record| wanted(record))?);
-                let is_timed =
-                    record.status == Status::Ok && !record.too_short() && !baseline.too_short();
-                let gain = judge(baseline, record, group.len() - 1).filter(|_| is_timed);
+                let gain = trusted(baseline, record, group.len() - 1);
                 Some(Duel {
                     baseline,
                     record,
@@ -75,6 +73,45 @@ impl<'a> Duel<'a> {
                 })
             })
     }
+}
+
+/// What a set of flags has gained when measured afresh.
+pub(super) struct FlagsWorth {
+    /// With its parameters.
+    pub over_baseline: Gain,
+    /// Over the baseline's flags with the same parameters.
+    pub alone: Gain,
+}
+
+impl FlagsWorth {
+    /// From the newest rounds that have both. `None` as for a [`Duel`]'s gain.
+    pub fn latest(records: &[&Record], flags: Name) -> Option<Self> {
+        let pair_in = |group: Vec<&Record>| {
+            let (baseline, rivals) = (group[0], group.len() - 1);
+            let is_control = |it: &Record, own: &Record| {
+                it.flags == baseline.flags && it.dimensions.params == own.dimensions.params
+            };
+            let (own, control) = (group[1..].iter().filter(|it| it.flags == flags))
+                .find_map(|own| Some((own, group.iter().find(|it| is_control(it, own))?)))?;
+            // Only the set for all has a control of its own, so nothing is picked among several.
+            let alone = trusted(control, own, if control.baseline { rivals } else { 1 });
+            Some(trusted(baseline, own, rivals).zip(alone))
+        };
+        let mut races = groups(records)
+            .into_iter()
+            .rev()
+            .filter(|group| group[0].baseline);
+        let (over_baseline, alone) = races.find_map(pair_in)??;
+        Some(FlagsWorth {
+            over_baseline,
+            alone,
+        })
+    }
+}
+
+fn trusted(reference: &Record, record: &Record, rivals: usize) -> Option<Gain> {
+    let is_timed = record.status == Status::Ok && !record.too_short() && !reference.too_short();
+    judge(reference, record, rivals).filter(|_| is_timed)
 }
 
 /// What one flag or parameter of a configuration is worth.

@@ -3,30 +3,36 @@
 use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Halt};
+use super::locator::configuration;
 use super::rounds::Entrant;
 use super::{Event, Run, repeats};
 use crate::proof::{Common, Gain, LOOKS, Standing, fewest_rounds};
 use crate::spec::Trial;
-use crate::store::Phase;
+use crate::store::{Phase, Record, Status};
 
 /// A finalist whose rounds show less of a gain than this is not worth more rounds.
 const PROMISING: f64 = 1.01;
 
 impl Run<'_> {
     /// `waiting` workloads share what is left of a time budget. False when that is too little.
-    /// A `guest` joins the finalists, time permitting.
+    /// The `guests` join the finalists, time permitting.
     pub(super) fn confirm(
         &self,
         bench: &mut Bench,
         workload: usize,
         waiting: usize,
-        guest: Option<&Trial>,
+        guests: &[Trial],
     ) -> Result<bool, Halt> {
         let experiment = self.runner.experiment;
         let Some((mut finalists, wall)) = self.finalists(workload) else {
             return Ok(false);
         };
-        finalists.extend(guest.filter(|guest| !finalists.contains(guest)).cloned());
+        for guest in guests
+            .iter()
+            .filter(|it| **it != experiment.baseline(workload))
+        {
+            finalists.extend((!finalists.contains(guest)).then(|| guest.clone()));
+        }
         let cost =
             |finalists: usize| wall * ((finalists + 1) * (fewest_rounds(finalists) + 1)) as u32;
         let left = self
@@ -76,13 +82,28 @@ impl Run<'_> {
         Some((trials.collect(), sheet.baseline.as_ref()?.1))
     }
 
-    /// For each workload, its trial with the flags that suit all of them best.
-    pub(super) fn common(&self) -> Vec<Option<Trial>> {
+    /// For each workload, its trial with the flags that suit all of them best, and the same with the
+    /// baseline's flags, which shows what those flags alone are worth.
+    pub(super) fn common(&self) -> Vec<Vec<Trial>> {
         let sheets = Vec::from_iter(self.sheets.iter().map(|sheet| sheet.lock()));
         let records = Vec::from_iter(sheets.iter().map(|sheet| Vec::from_iter(&sheet.records)));
         let common = Common::of(&records, self.runner.options.max_slowdown);
-        let trial = |at| self.locator.find(at, common.as_ref()?.members[at].0);
-        (0..sheets.len()).map(trial).collect()
+        let experiment = self.runner.experiment;
+        let trials = |at| {
+            let own = self.locator.find(at, common.as_ref()?.members[at].0)?;
+            let control = experiment.with_flags(&own, experiment.flag_sets.baseline());
+            let has_failed = |record: &&Record| {
+                record.status != Status::Ok
+                    && record.configuration() == configuration(experiment, &control)
+            };
+            let is_sound = experiment.allows(&control) && !records[at].iter().any(has_failed);
+            Some(Vec::from_iter(
+                [own].into_iter().chain(is_sound.then(|| control.clone())),
+            ))
+        };
+        (0..sheets.len())
+            .map(|at| trials(at).unwrap_or_default())
+            .collect()
     }
 
     /// Retires the finalists that cannot win. True when more rounds would change nothing.

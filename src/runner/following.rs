@@ -81,7 +81,7 @@ impl Run<'_> {
         // A dataset that the plugin never picks is never run.
         for workload in 0..self.sheets.len() {
             follower.read(workload);
-            if !follower.books[workload].records.is_empty() && !self.is_settled(workload) {
+            if !follower.books[workload].records.is_empty() && self.needs_its_baseline(workload) {
                 follower.open(workload)?;
             }
         }

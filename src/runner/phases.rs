@@ -95,7 +95,7 @@ impl Run<'_> {
             let waiting = (open.len() - open.partition_point(|done| *done < workload)).max(1);
             // A finalist that fails makes room for another, which needs a new confirmation.
             while !self.is_settled(workload)
-                && self.confirm(&mut bench, workload, waiting, common[workload].as_ref())?
+                && self.confirm(&mut bench, workload, waiting, &common[workload])?
             {
                 common = self.common();
             }
@@ -106,7 +106,7 @@ impl Run<'_> {
             self.prune(&mut bench, &winner, gain, Phase::Confirm)?;
             // A winner that has failed there makes room too.
             while !self.is_settled(winner.workload)
-                && self.confirm(&mut bench, winner.workload, 1, None)?
+                && self.confirm(&mut bench, winner.workload, 1, &[])?
             {}
         }
         Ok(())

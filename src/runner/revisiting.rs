@@ -54,7 +54,7 @@ impl<'a> Runner<'a> {
                     let _lease = bench.lease_to_time()?;
                     run.anchor(bench, workload)?;
                 }
-                while !run.is_settled(workload) && run.confirm(bench, workload, 1, None)? {}
+                while !run.is_settled(workload) && run.confirm(bench, workload, 1, &[])? {}
                 if let Some((winner, gain, _)) = run.winner(workload) {
                     report(&winner, &run.prune(bench, &winner, gain, Phase::Confirm)?);
                 }

@@ -91,11 +91,15 @@ impl Run<'_> {
     /// Whether a workload that has no job waiting needs its baseline measured all the same.
     pub(super) fn is_due(&self, workload: usize, is_spent: bool) -> bool {
         match self.runner.options.task {
-            // A new record of the baseline makes today's fingerprint the newest again.
-            Task::All => !self.is_settled(workload) || self.sheets[workload].lock().is_overtaken,
-            Task::Confirm(_) => !self.is_settled(workload) && self.is_searched(workload),
+            Task::All => self.needs_its_baseline(workload),
+            Task::Confirm(_) => self.needs_its_baseline(workload) && self.is_searched(workload),
             _ => !is_spent,
         }
+    }
+
+    /// For a verdict, or to make today's fingerprint the newest again.
+    pub(super) fn needs_its_baseline(&self, workload: usize) -> bool {
+        !self.is_settled(workload) || self.sheets[workload].lock().is_overtaken
     }
 
     /// "No gain" would be untrue of a workload that no shard has reached, or no time was left for.

@@ -3,13 +3,13 @@
 
 use indexmap::IndexMap;
 
-use super::is_alike;
+use super::{closed, is_alike};
 use crate::proof::{self, Standing};
 use crate::spec::{Experiment, Trial};
 use crate::store::{Phase, Record};
 use crate::value::Name;
 
-/// The finalists of searches with this `compiler` that have not been confirmed, and whose
+/// The finalists of searches with this `compiler` that are no earlier campaign's, and whose
 /// fingerprints are not `ours`, which has one for each workload.
 pub fn others_finalists(
     experiment: &Experiment,
@@ -34,9 +34,10 @@ pub fn others_finalists(
                 .push(record);
         }
     }
-    let finalists = |((workload, _), records): ((usize, Name), Vec<&Record>)| {
-        let standing =
-            Standing::of(&proof::current(records)).filter(|it| it.confirmation.is_none());
+    let closed = closed(ours, stored);
+    let finalists = |((workload, fingerprint), records): ((usize, Name), Vec<&Record>)| {
+        let standing = Standing::of(&proof::current(records))
+            .filter(|it| it.confirmation.is_none() || !closed.contains(&fingerprint));
         let counting =
             (standing.into_iter().flat_map(|standing| standing.finalists)).filter(|record| {
                 experiment

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{is_alike, is_listed, listed_count};
+use super::{closed, is_alike, is_listed, listed_count};
 use crate::runner::Options;
 use crate::spec::{Experiment, Workload};
 use crate::store::{Phase, Record};
@@ -35,10 +35,7 @@ pub fn partly_searched(
     if options.solutions.is_some() || !is_listed(experiment, options) {
         return Vec::new();
     }
-    // Another fingerprint that has had its confirmation belongs to an earlier campaign.
-    let confirmed = stored.iter().filter(|it| it.phase == Phase::Confirm);
-    let closed = &HashSet::<_>::from_iter(confirmed.map(|it| it.fingerprint))
-        - &HashSet::from_iter(ours.iter().copied());
+    let closed = closed(ours, stored);
     let searched = (stored.iter().filter(|it| !closed.contains(&it.fingerprint)))
         .filter(|it| it.phase == Phase::Search && !it.baseline && is_alike(it.compiler, compiler));
     let trials = HashSet::<_>::from_iter(searched.map(|it| (it.dataset, it.configuration())));

@@ -6,6 +6,7 @@ mod claim;
 mod finalists;
 mod gaps;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -14,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::fingerprint;
 use crate::runner::{Options, Task};
 use crate::spec::{Budget, Experiment, Workload};
+use crate::store::{Phase, Record};
 use crate::value::Name;
 
 pub use board::Board;
@@ -120,6 +122,22 @@ fn listed_count(experiment: &Experiment, options: &Options, workload: &Workload)
     let given = options.budget.or(experiment.measuring.budget);
     let (budget, _) = Budget::with_time(given, None, experiment)?;
     (budget.count(&workload.space)).filter(|_| !experiment.flag_sets.are_searched)
+}
+
+/// The fingerprints that had their confirmation before the search under `ours` began. They belong
+/// to earlier campaigns.
+fn closed(ours: &[Name], stored: &[Record]) -> HashSet<Name> {
+    let ours = HashSet::<_>::from_iter(ours);
+    let (own, others): (Vec<_>, Vec<_>) =
+        stored.iter().partition(|it| ours.contains(&it.fingerprint));
+    let began = own.iter().map(|it| it.at).min();
+    let closes =
+        |it: &&Record| it.phase == Phase::Confirm && began.is_none_or(|began| it.at < began);
+    others
+        .into_iter()
+        .filter(closes)
+        .map(|it| it.fingerprint)
+        .collect()
 }
 
 /// Nodes may have different versions of one compiler.

@@ -10,12 +10,12 @@ use super::{Builtin, ProgramSpec, Template};
 
 /// A compiler that a build command names outright.
 static DRIVER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[\s;&|(=])((?:[\w./+-]*[/-])?(?:gcc|g\+\+|clang\+\+|clang|cc|c\+\+|gfortran|rustc|nvcc|icx)(?:-[\d.]+)?)(?:\s|$)")
+    Regex::new(r#"(?:^|[\s;&|(=])["']?((?:[\w./+-]*[/-])?(?:gcc|g\+\+|clang\+\+|clang|cc|c\+\+|gfortran|rustc|nvcc|icx)(?:-[\d.]+)?)(?:[\s"']|$)"#)
         .expect("the pattern is valid")
 });
 
 static COMPILER_VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?:\b(?:CC|CXX|FC)|_COMPILER)=$").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"(?:\b(?:CC|CXX|FC)|COMPILER)=$").expect("the pattern is valid"));
 
 static RUST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|[\s;&|(/])(?:cargo|rustc)(?:\s|$)").expect("the pattern is valid")
@@ -82,7 +82,7 @@ impl ProgramSpec {
             .as_ref()
             .filter(|_| !self.passes_the_compiler() && !self.is_rust)?;
         let is_called = |name: &Match| {
-            let before = build.text[..name.start()].trim_end_matches([' ', '\t']);
+            let before = build.text[..name.start()].trim_end_matches([' ', '\t', '"', '\'']);
             match before.chars().last() {
                 None | Some(';' | '&' | '|' | '(' | '\n') => true,
                 Some('=') => COMPILER_VARIABLE.is_match(before),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use super::lone_file::libraries;
-use crate::makefile::Makefile;
+use crate::makefile::{BUILT_IN, Makefile};
 use crate::mentions::Mentions;
 use crate::quoting::quote;
 use crate::source_files::MAKEFILES;
@@ -166,17 +166,35 @@ fn make(parsed: &Makefile, usual: &str) -> Guess {
             .any(|phony| phony == name)
     };
     let target = first(&namesake, makefile)
-        .filter(|name| !is_phony(name))
+        .or_else(|| values(".DEFAULT_GOAL").pop())
+        .filter(|name| !is_phony(name) && name != "all")
         .or_else(|| first(r"(?m)^all\s*:\s*([^\s:=#]+)", makefile))
         .or_else(|| first(r"(?m)^([\w$][\w$(){}./-]*)\s*:[^=]", makefile));
     let target = target.and_then(|target| match first(r"^\$[({](\w+)[)}]$", &target) {
         Some(variable) => values(&variable).into_iter().next(),
         None => Some(target),
     });
-    let compiler = |(key, variable)| {
-        let command = parsed.expand(parsed.value(variable));
-        let is_own = !["", "cc", "c++"].contains(&command.trim()) && !command.contains('$');
-        is_own.then(|| format!("{key} = {}\n", toml::Value::from(command.trim())))
+    let own = |variable| {
+        let command = parsed.expand(parsed.value(variable)).trim().to_owned();
+        let is_installed = command
+            .split(' ')
+            .next()
+            .is_some_and(|it| which::which(it).is_ok());
+        (is_installed && !command.contains('$') && !BUILT_IN.contains(&(variable, &command)))
+            .then_some(command)
+    };
+    // Records name the C compiler, so that must be of the same kind.
+    let of_cxx = || {
+        Some(
+            own("CXX")?
+                .split(' ')
+                .find(|it| it.contains("clang++"))?
+                .replace("++", ""),
+        )
+    };
+    let compilers = [("compiler", own("CC").or_else(of_cxx)), ("cxx", own("CXX"))];
+    let line = |(key, command): (_, Option<String>)| {
+        Some(format!("{key} = {}\n", toml::Value::from(command?)))
     };
     let has_flags_for_one_target =
         first(r"(?m)^[^\s#=]+\s*:\s*(C\w*FLAGS)\s*[:+]?=", makefile).is_some();
@@ -190,10 +208,7 @@ fn make(parsed: &Makefile, usual: &str) -> Guess {
                 "Each build gets a private copy of this folder. In CC, the flags reach the linker too."
             }
         },
-        compilers: [("compiler", "CC"), ("cxx", "CXX")]
-            .into_iter()
-            .filter_map(compiler)
-            .collect(),
+        compilers: compilers.into_iter().filter_map(line).collect(),
         build: format!("make CC=\"{{cc}} {{flags}}\" CXX=\"{{cxx}} {{flags}}\"{kept}"),
         run: quote(&format!("./{}", target.as_deref().unwrap_or(usual))).into_owned(),
         ..Guess::default()

@@ -6,6 +6,7 @@ pub mod kernel;
 pub mod program;
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,9 @@ use crate::store::Record;
 use crate::value::{Name, Named};
 
 pub use fault::{Failure, Fault, TargetError};
+
+/// Each file of code that builds make, from the spec's folder, with its hash if that is always the same.
+pub type Generated = BTreeMap<PathBuf, Option<String>>;
 
 pub trait Target: Sync {
     fn setting(&self) -> &Setting;
@@ -52,9 +56,15 @@ pub trait Target: Sync {
         None
     }
 
-    /// The files that the baseline has made in a private copy, each by its place in the original
-    /// and in the copy.
-    fn products(&self) -> Vec<(PathBuf, PathBuf)> {
+    /// What this run's builds have generated, and those of earlier runs that it was told of.
+    fn generated(&self) -> Generated {
+        Generated::new()
+    }
+
+    fn recall_generated(&self, _earlier: Generated) {}
+
+    /// The files that the baseline has made in a private copy, by their places in the original.
+    fn products(&self) -> Vec<PathBuf> {
         Vec::new()
     }
 }

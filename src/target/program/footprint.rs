@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::mentions::Mentions;
-use crate::source_files::{hash_file, is_binary, is_code, is_foreign, is_log, is_volatile};
+use crate::own_files::is_foreign;
+use crate::source_files::{hash_file, is_binary, is_code, is_log, is_volatile};
 use crate::value::Name;
 
 /// How many entries under one folder are looked at.

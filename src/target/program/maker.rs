@@ -1,24 +1,23 @@
 //! Makes one build, with a profile where it is asked for, and says what it has made.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::commands::{Commands, Job};
+use super::footprint::Footprint;
+use super::generated::Generation;
 use super::placing::Place;
 use super::profile::{self, Profiler};
-use super::provenance::{self, Stranger};
 use super::readers::Readers;
 use super::shell::{Shell, Step};
 use super::site::Site;
 use super::witness::{self, Witness};
-use crate::flags::{self, NO_FUSING};
 use crate::process::Limit;
-use crate::source_files::is_compiled;
-use crate::spec::{Builtin, Mistake, Template, Trial, calls_only_a_compiler};
+use crate::spec::{Builtin, Template, Trial, calls_only_a_compiler};
 use crate::store::Status;
 use crate::target::{Build, Fault, TargetError};
 use crate::value::Name;
@@ -27,8 +26,9 @@ pub struct Maker<'a> {
     pub commands: Commands<'a>,
     pub shell: Shell<'a>,
     /// As records name it.
-    compiler: Name,
+    pub compiler: Name,
     pub profiler: Profiler,
+    pub generation: Generation,
     witness: Option<Witness>,
     place: OnceLock<Place>,
     has_threads: OnceLock<bool>,
@@ -56,6 +56,7 @@ impl<'a> Maker<'a> {
             shell,
             compiler,
             profiler,
+            generation: Generation::default(),
             witness: witness.transpose()?,
             place: OnceLock::new(),
             has_threads: OnceLock::new(),
@@ -64,7 +65,15 @@ impl<'a> Maker<'a> {
     }
 
     pub fn builds_in_place(&self) -> bool {
-        matches!(self.place.get(), Some(Place::Shared(_)))
+        self.origin().is_some()
+    }
+
+    /// What the folder held at first, where builds are made in it.
+    pub(super) fn origin(&self) -> Option<&Footprint> {
+        match self.place.get()? {
+            Place::Shared(origin) => Some(origin),
+            _ => None,
+        }
     }
 
     pub fn may_have_threads(&self) -> bool {
@@ -88,13 +97,14 @@ impl<'a> Maker<'a> {
             site.products(&self.commands.spec.run.text),
             self.commands.at(trial, &site).file(Builtin::Exe),
         );
+        self.generation.note(&site, &self.folder().canonicalize()?);
         facts.binary_hash = products.hash()?;
         facts.binary_bytes = exe
             .metadata()
             .map(|exe| exe.len())
             .ok()
             .or(Some(products.bytes()).filter(|bytes| *bytes > 0));
-        if let Some(Place::Shared(origin)) = self.place.get() {
+        if let Some(origin) = self.origin() {
             let own = facts.binary_hash.filter(|_| exe.exists());
             facts.binary_hash = own.or_else(|| {
                 self.footprint(trial, self.folder())
@@ -110,63 +120,9 @@ impl<'a> Maker<'a> {
             self.has_threads
                 .get_or_init(|| products.may_start_threads());
         }
-        let mut programs = Vec::from_iter(products.files().map(Path::to_owned));
-        if let Some(Place::Shared(origin)) = self.place.get().filter(|_| is_first) {
-            programs.extend(
-                self.footprint(trial, self.folder())?
-                    .written_since(origin)
-                    .cloned(),
-            );
-        }
-        programs.retain(|path| is_compiled(path));
-        if is_first && !calls_only_a_compiler(command) {
-            facts.remark = self
-                .doubt_the_compiler(command, &programs)?
-                .or(facts.remark);
-        }
-        facts.remark = facts
-            .remark
-            .or_else(|| self.doubt_the_rounding(trial, &programs));
+        let doubt = self.doubt(command, trial, &products, is_first)?;
+        facts.remark = facts.remark.or(doubt);
         Ok((site, facts))
-    }
-
-    /// A Makefile's own `CC` beats the environment's.
-    fn doubt_the_compiler(
-        &self,
-        command: &Template,
-        programs: &[PathBuf],
-    ) -> Result<Option<Name>, Fault> {
-        let (Commands { experiment, spec }, named) = (self.commands, self.compiler);
-        let advice = "pass it as `make CC=\"{cc}\" CXX=\"{cxx}\"`, or name the build's own as `compiler` in [flags]";
-        let problem = match provenance::stranger(&named, programs.iter().map(PathBuf::as_path)) {
-            None => return Ok(None),
-            Some(Stranger::Besides(mark)) => {
-                format!("some or all of the program is compiled by `{mark}`, and not by {named}")
-            }
-            Some(Stranger::Instead(mark)) => {
-                let problem = format!("the program is compiled by `{mark}`, and not by {named}");
-                if spec.exported().next().is_some() {
-                    let mistake = Mistake::new(command.span.clone(), problem).help(advice);
-                    return Err(TargetError::from(experiment.source.error(mistake)).into());
-                }
-                problem
-            }
-        };
-        Ok(Some(format!("{problem}; {advice}").into()))
-    }
-
-    fn doubt_the_rounding(&self, trial: &Trial, programs: &[PathBuf]) -> Option<Name> {
-        let experiment = self.commands.experiment;
-        let [own, baseline] = [experiment.flags(trial), experiment.flag_sets.baseline()];
-        let is_promised = flags::holds(own, NO_FUSING) && !flags::holds(baseline, NO_FUSING);
-        let is_broken = || {
-            programs
-                .iter()
-                .any(|it| provenance::fuses_complex_products(it))
-        };
-        (is_promised && self.compiler.starts_with("GCC") && is_broken()).then(|| {
-            "GCC has fused multiplications in spite of -ffp-contract=off, which can change the last bits on other input; --portable keeps them out".into()
-        })
     }
 
     pub(super) fn folder(&self) -> &Path {

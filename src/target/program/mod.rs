@@ -9,6 +9,7 @@ pub mod compiler;
 mod cross;
 mod extract;
 mod footprint;
+mod generated;
 mod maker;
 mod namesakes;
 mod number;
@@ -28,7 +29,7 @@ mod witness;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Build, Failure, Fault, Host, Sample, Setting, Target, TargetError, Worker};
+use super::{Build, Failure, Fault, Generated, Host, Sample, Setting, Target, TargetError, Worker};
 use crate::features::{Observer, Places};
 use crate::flags::{Catalogue, Family};
 use crate::process::Limit;
@@ -221,7 +222,15 @@ impl Target for Program<'_> {
         on_time.or_else(|| advice::on_programs(failure, &self.builds.first()?.site))
     }
 
-    fn products(&self) -> Vec<(PathBuf, PathBuf)> {
+    fn generated(&self) -> Generated {
+        self.builds.maker.generation.0.lock().clone()
+    }
+
+    fn recall_generated(&self, earlier: Generated) {
+        *self.builds.maker.generation.0.lock() = earlier;
+    }
+
+    fn products(&self) -> Vec<PathBuf> {
         let folder = &self.commands.experiment.folder;
         let real = folder.canonicalize().unwrap_or_default();
         let written = self
@@ -232,10 +241,8 @@ impl Target for Program<'_> {
         let made = written
             .into_iter()
             .filter(|(original, copy)| !original.exists() || is_compiled(copy));
-        made.filter_map(|(original, copy)| {
-            Some((folder.join(original.strip_prefix(&real).ok()?), copy))
-        })
-        .collect()
+        made.filter_map(|(original, _)| Some(folder.join(original.strip_prefix(&real).ok()?)))
+            .collect()
     }
 }
 

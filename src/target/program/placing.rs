@@ -146,6 +146,9 @@ impl Maker<'_> {
             &Mentions::of(&format!("{build}\n{run}")).appended(&folder),
             &self.shell.host.supervisor.scratch().join("large-files"),
         )?;
+        for path in self.generation.varying() {
+            tree.leave_out(&folder.join(path));
+        }
         if !build.contains("mkdir") {
             let entered = Mentions::of(&build).entered(&folder);
             entered

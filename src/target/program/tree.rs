@@ -10,7 +10,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::source_files::{has_extension, is_code, is_compiled, is_own_output};
+use crate::own_files::is_own_output;
+use crate::source_files::{has_extension, is_code, is_compiled};
 use crate::store::NOTES;
 
 const MAX_ENTRIES: usize = 200_000;
@@ -169,6 +170,10 @@ impl Tree {
             }
         }
         Some(Tree(entries))
+    }
+
+    pub fn leave_out(&mut self, file: &Path) {
+        self.0.remove(file);
     }
 
     /// Puts an empty folder in the place of one that is left out.

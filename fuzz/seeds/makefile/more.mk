@@ -1,0 +1,3 @@
+ifndef MORE
+export MORE = -fopenmp $(MORE)
+endif
