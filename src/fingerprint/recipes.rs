@@ -35,6 +35,7 @@ pub fn code_beside(root: &Path, files: &Paths) -> Result<(Paths, Vec<PathBuf>), 
     let (mut found, mut include_folders) = (Paths::new(), vec![root.to_owned()]);
     let mut seen: Paths = files.iter().flat_map(fs::canonicalize).collect();
     let mut unread = Vec::from_iter(files.iter().filter(|path| is_recipe(path)).cloned());
+    let (mut searched, mut walked) = (Paths::new(), Paths::new());
     let mut new = match workspace(root) {
         Some(top) => kept_under(&top, |it| {
             is_code(it) || has_extension(it, &["rs", "toml", "lock"])
@@ -46,7 +47,7 @@ pub fn code_beside(root: &Path, files: &Paths) -> Result<(Paths, Vec<PathBuf>), 
             .into_iter()
             .filter(|it| !is_cached(it, root))
         {
-            if fs::canonicalize(&file).is_ok_and(|real| seen.insert(real)) {
+            if is_new(&file, &mut seen) {
                 unread.extend(is_recipe(&file).then(|| file.clone()));
                 found.insert(file);
             }
@@ -56,14 +57,25 @@ pub fn code_beside(root: &Path, files: &Paths) -> Result<(Paths, Vec<PathBuf>), 
         };
         let (mentions, included) = read(&recipe);
         let folder = recipe.parent().unwrap_or(root);
-        include_folders.extend(mentions.include_folders(folder));
+        include_folders.extend(
+            mentions
+                .include_folders(folder)
+                .into_iter()
+                .filter(|it| is_new(it, &mut searched)),
+        );
         let is_beside =
             |path: &PathBuf| path.starts_with(folder.join("..")) && !path.ends_with("..");
-        for path in mentions.existing(folder).into_iter().filter(is_beside) {
+        let beside = mentions.existing(folder).into_iter().filter(is_beside);
+        for path in beside.filter(|it| is_new(it, &mut walked)) {
             new.extend(kept_under(&path, |it| is_authored(it) || is_recipe(it))?);
         }
         new.extend(included.into_iter().filter(is_beside));
     }
+}
+
+/// One place has many spellings.
+fn is_new(path: &Path, seen: &mut Paths) -> bool {
+    fs::canonicalize(path).is_ok_and(|real| seen.insert(real))
 }
 
 /// Whether a tool has put the file into a folder of its own, such as Cargo's `target`.
