@@ -560,3 +560,14 @@ fn a_dataset_that_was_not_measured_since_an_edit_is_left_out() {
     assert_has(&study.succeed("dispatch in").stderr, &["left out", "N=100"]);
     assert_eq!(by_json(&dispatch(&study, ""), "T", &json!([100])), "4");
 }
+
+#[test]
+fn an_early_record_that_lacks_an_input_does_no_harm() {
+    let mut records = vec![tile(8, 4, 2.0).with(json!({"at": "2001-01-01T00:00:00Z"}))];
+    let both = [8, 512]
+        .map(|n| [tile(n, 4, 2.0), tile(n, 64, 1.0)])
+        .concat();
+    records.extend(both.into_iter().map(|it| it.with(json!({"input.K": 1}))));
+    let dispatcher = dispatch(&Study::of(&records), "");
+    assert_eq!(by_json(&dispatcher, "T", &json!([8, 1])), "64");
+}

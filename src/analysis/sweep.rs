@@ -33,9 +33,10 @@ pub struct Choice {
 pub type Choices = indexmap::IndexSet<Choice, foldhash::fast::RandomState>;
 
 impl<'a> Workload<'a> {
+    /// Those of the newest record, by which a [`Sweep`] also judges its form.
     pub fn inputs(&self) -> &'a [(Name, Value)] {
         self.records
-            .first()
+            .last()
             .map_or(&[], |record| &record.dimensions.inputs)
     }
 
