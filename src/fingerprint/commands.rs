@@ -9,7 +9,7 @@ use regex::Regex;
 use super::FingerprintError;
 use super::files::{Files, Paths};
 use super::folders::{all_under, is_project, of_project};
-use super::recipes::with_modules;
+use super::modules::with_modules;
 use crate::mentions::Mentions;
 use crate::source_files::{is_source, is_volatile, with_headers};
 use crate::spec::{Experiment, ProgramSpec, Template};

@@ -4,6 +4,7 @@
 mod commands;
 mod files;
 mod folders;
+mod modules;
 mod notes;
 mod recipes;
 mod rehearsal;

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -97,12 +96,6 @@ impl<'a> Notes<'a> {
 
     fn write(&self, name: &str, value: &impl Serialize) -> Result<(), FingerprintError> {
         let path = self.folder.join(name);
-        let written = || -> io::Result<()> {
-            // Other shards may be reading it.
-            let mut file = store::draft(&path)?;
-            file.write_all(private::conceal(serde_json::to_string(value)?).as_bytes())?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        written().map_err(|source| FingerprintError::Write { path, source })
+        store::write_note(&path, value).map_err(|source| FingerprintError::Write { path, source })
     }
 }

@@ -1,5 +1,4 @@
-//! The code outside a project's folder that its build files lead to, and the modules that a script
-//! imports.
+//! The code outside a project's folder that its build files lead to.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -17,12 +16,6 @@ use crate::source_files::{has_extension, is_authored, is_build_file, is_code, is
 
 static CMAKE_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\{(?:CMAKE_CURRENT_(?:SOURCE|LIST)|(?:CMAKE|PROJECT)_SOURCE)_DIR\}/")
-        .expect("the pattern is valid")
-});
-
-/// The names on a line of Python that imports.
-static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|.*)")
         .expect("the pattern is valid")
 });
 
@@ -121,41 +114,8 @@ fn workspace(root: &Path) -> Option<PathBuf> {
     let is_workspace =
         |folder: &Path| manifest(folder).is_some_and(|text| text.contains("[workspace"));
     manifest(root).filter(|_| !is_workspace(root))?;
-    let mut above = std::iter::successors(Some(root.join("..")), |it| Some(it.join("..")));
+    let above = std::iter::successors(Some(root.join("..")), |it| Some(it.join("..")));
     above
-        .by_ref()
         .take(root.components().count())
         .find(|it| is_workspace(it))
-}
-
-/// The files, and the modules beside them that the Python scripts among them import.
-pub fn with_modules(mut files: Paths) -> Paths {
-    let scripts = files.iter().filter(|path| has_extension(path, &["py"]));
-    let mut unread = Vec::from_iter(scripts.map(|path| (path.clone(), path.with_file_name(""))));
-    while let Some((script, top)) = unread.pop() {
-        let text = fs::read_to_string(&script).unwrap_or_default();
-        for import in IMPORT.captures_iter(&text) {
-            let package = import.get(1).map_or("", |it| it.as_str());
-            let start = match package.len() - package.trim_start_matches('.').len() {
-                0 => &top,
-                dots => script.ancestors().nth(dots).unwrap_or(&top),
-            };
-            for name in import[2].split(|c: char| !c.is_alphanumeric() && !"._".contains(c)) {
-                let mut path = start.to_owned();
-                for part in package
-                    .split('.')
-                    .chain(name.split('.'))
-                    .filter(|it| !it.is_empty())
-                {
-                    path.push(part);
-                    for module in [path.with_extension("py"), path.join("__init__.py")] {
-                        if module.is_file() && files.insert(module.clone()) {
-                            unread.push((module, top.clone()));
-                        }
-                    }
-                }
-            }
-        }
-    }
-    files
 }

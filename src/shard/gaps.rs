@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{closed, is_alike, is_listed, listed_count};
+use super::{closed, is_alike, is_listed, listed_budget};
 use crate::runner::Options;
 use crate::spec::{Experiment, Workload};
 use crate::store::{Phase, Record};
@@ -44,8 +44,9 @@ pub fn partly_searched(
         // The baseline is the first.
         *counts.entry(dataset).or_insert(1) += 1;
     }
+    let budget = listed_budget(experiment, options);
     let shortfall = |workload: &Workload| {
-        let budget = listed_count(experiment, options, workload)?;
+        let budget = budget?.count(&workload.space)?;
         let listed = budget.min(workload.space.count().unwrap_or(budget));
         let found = counts.get(&workload.dataset).filter(|it| **it < listed)?;
         Some(format!("{found} of {listed} on {}", workload.dataset))

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fingerprint;
 use crate::runner::{Options, Task};
-use crate::spec::{Budget, Experiment, Workload};
+use crate::spec::{Budget, Experiment};
 use crate::store::{Phase, Record};
 use crate::value::Name;
 
@@ -110,18 +110,19 @@ impl Shard {
 
 /// Whether the trials can be listed before any has a result.
 fn is_listed(experiment: &Experiment, options: &Options) -> bool {
+    let budget = listed_budget(experiment, options);
     let keeps_an_order = experiment.workloads.iter().all(|workload| {
-        let count = listed_count(experiment, options, workload);
+        let count = budget.and_then(|budget| budget.count(&workload.space));
         options.method.keeps_an_order(&workload.space, count)
     });
     !experiment.is_sequential() && (options.solutions.is_some() || keeps_an_order)
 }
 
-/// The budget as a number of configurations. No count covers a compiler's options.
-fn listed_count(experiment: &Experiment, options: &Options, workload: &Workload) -> Option<u64> {
+/// The budget that says how long each list is. None covers a compiler's options.
+fn listed_budget(experiment: &Experiment, options: &Options) -> Option<Budget> {
     let given = options.budget.or(experiment.measuring.budget);
     let (budget, _) = Budget::with_time(given, None, experiment)?;
-    (budget.count(&workload.space)).filter(|_| !experiment.flag_sets.are_searched)
+    (!experiment.flag_sets.are_searched).then_some(budget)
 }
 
 /// The fingerprints that had their confirmation before the search under `ours` began. They belong

@@ -89,6 +89,8 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
             .map(|text| text.filter(|_| is_program).map(Name::from))
     };
     let mut workloads = variables.workloads()?;
+    // Campaigns read them apart from the rest; here they are only checked.
+    root.each("tags", |node| node.text().map(drop))?;
     Ok(Experiment {
         growth: root.optional("growth", |node| {
             Growth::read(node, &variables, &mut workloads)
@@ -97,7 +99,6 @@ fn experiment(source: &Source, folder: PathBuf, overrides: &Overrides) -> Parsed
         name,
         program: label("name")?.unwrap_or(name),
         command: label("command")?.unwrap_or_else(|| "default".into()),
-        tags: root.each("tags", |node| node.text().map(String::from))?,
         others_files: Default::default(),
         source: source.clone(),
         folder,

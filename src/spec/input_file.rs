@@ -113,8 +113,9 @@ fn lines(text: &str) -> Result<Vec<Line>, (u64, String)> {
             .rev()
             .skip_while(|cell| cell.is_empty())
             .count();
-        let mut ambiguous = cells.iter().filter(|cell| THOUSANDS.is_match(cell));
-        if let Some(cell) = ambiguous.next().filter(|_| separator == Some(b';')) {
+        if separator == Some(b';')
+            && let Some(cell) = cells.iter().find(|cell| THOUSANDS.is_match(cell))
+        {
             let cause = format!(
                 "`{cell}` is ambiguous between semicolons: write thousands as 1024, or part the cells with commas"
             );

@@ -68,7 +68,6 @@ pub struct Experiment {
     pub name: Name,
     pub program: Name,
     pub command: Name,
-    pub tags: Vec<String>,
     pub source: Source,
     /// Where commands run and relative paths start.
     pub folder: PathBuf,

@@ -10,7 +10,7 @@ mod record;
 mod rules;
 
 use std::fs::{self, Permissions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -71,6 +71,13 @@ pub fn draft(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new()
         .permissions(usual)
         .tempfile_in(folder)
+}
+
+/// Replaces the note in one step, as other shards may be reading it.
+pub fn write_note(path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
+    let mut file = draft(path)?;
+    file.write_all(private::conceal(serde_json::to_string(value)?).as_bytes())?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 /// Whether an experiment can have this name.

@@ -2,13 +2,12 @@
 //! version is a file of its own, and the newest counts.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{NOTES, StoreError, draft, private};
+use super::{NOTES, StoreError, private, write_note};
 
 const PREFIX: &str = "constraints-";
 
@@ -37,12 +36,7 @@ impl Rules {
         }
         let now = Timestamp::now().strftime("%Y%m%dT%H%M%S%6fZ");
         let path = folder.join(NOTES).join(format!("{PREFIX}{now}"));
-        let write = || -> io::Result<()> {
-            let mut file = draft(&path)?;
-            file.write_all(private::conceal(serde_json::to_string(self)?).as_bytes())?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        write().map_err(StoreError::writing(&path))
+        write_note(&path, self).map_err(StoreError::writing(&path))
     }
 
     /// Of those that lie beside the records in these folders.

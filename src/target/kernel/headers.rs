@@ -61,12 +61,13 @@ fn every_option(experiment: &Experiment, spec: &KernelSpec) -> Mentions {
     let is_define = |it: &Template| it.text.starts_with("-D") && !it.text.contains(' ');
     let options = || spec.options.iter().filter(|it| !is_define(it));
     let varies = options().any(|it| it.exprs().next().is_some());
-    let mut spellings = BTreeSet::new();
-    for workload in 0..if varies {
+    let workloads = if varies {
         experiment.workloads.len()
     } else {
         1
-    } {
+    };
+    let mut spellings = BTreeSet::new();
+    for workload in 0..workloads {
         for trial in experiment.variations(workload, options) {
             let values = experiment.values(&trial);
             let spelt = options().flat_map(|it| it.plain(&values, |_| Vec::new()));

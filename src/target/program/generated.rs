@@ -14,8 +14,9 @@ pub struct Generation(pub Mutex<Generated>);
 impl Generation {
     /// `folder` is the spec's, with no link in its path.
     pub fn note(&self, site: &Site, folder: &Path) {
+        let written = site.written();
         let mut known = self.0.lock();
-        for (original, copy) in site.written().iter().filter(|(it, _)| is_authored(it)) {
+        for (original, copy) in written.iter().filter(|(it, _)| is_authored(it)) {
             let Ok(path) = original.strip_prefix(folder) else {
                 continue;
             };

@@ -100,7 +100,7 @@ fn stranger<'a>(compiler: &str, files: impl Iterator<Item = &'a Path>) -> Option
     let text = |_: &object::File, bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let comments = Vec::from_iter(files.filter_map(|path| read_section(path, ".comment", text)));
     let marks = comments.iter().flat_map(|comment| comment.split('\0'));
-    let [gcc, clang] =
+    let [gcc, mut clang] =
         ["GCC: ", "clang version"].map(|sign| marks.clone().filter(move |it| it.contains(sign)));
     let mut own = if family == "GCC" {
         gcc.clone()
@@ -110,9 +110,8 @@ fn stranger<'a>(compiler: &str, files: impl Iterator<Item = &'a Path>) -> Option
     // Every program has GCC's mark from its start-up code, so Clang's tells more.
     match own.any(|mark| mark.contains(version)) {
         false => Some(Stranger::Instead(clang.chain(gcc).next()?.to_owned())),
-        true => Some(Stranger::Besides(
-            clang.into_iter().find(|_| family == "GCC")?.to_owned(),
-        )),
+        true if family == "GCC" => Some(Stranger::Besides(clang.next()?.to_owned())),
+        true => None,
     }
 }
 
