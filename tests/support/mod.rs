@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod folders;
 mod optional;
 
 use std::collections::HashMap;
